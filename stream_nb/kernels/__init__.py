@@ -1,0 +1,1 @@
+"""All the compiled code. It sees arrays only."""

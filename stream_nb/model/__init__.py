@@ -1,0 +1,1 @@
+"""Features, counts and scoring rules."""

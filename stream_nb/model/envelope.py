@@ -1,0 +1,47 @@
+"""The wrapping of model files and log records: a magic string, a version, a checksum, and data only."""
+
+import io
+import struct
+import zlib
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import zstandard
+
+from stream_nb.errors import FormatError
+
+_HEADER = struct.Struct("<8sHI")
+_Content = TypeVar("_Content")
+
+
+class Envelope(Generic[_Content]):
+    def __init__(self, name: str, magic: bytes, version: int, content: Any) -> None:
+        self._name, self._magic, self._version = name, magic, version
+        self._decoder = msgspec.msgpack.Decoder(content)
+
+    def holds(self, data: bytes) -> bool:
+        return data.startswith(self._magic)
+
+    def seal(self, content: _Content) -> bytes:
+        body = zstandard.compress(msgspec.msgpack.encode(content), level=1)
+        return _HEADER.pack(self._magic, self._version, zlib.crc32(body)) + body
+
+    def open(self, data: bytes) -> _Content:
+        if len(data) < _HEADER.size or not self.holds(data):
+            raise FormatError(f"it is not a stream-nb {self._name}")
+        _, version, checksum = _HEADER.unpack_from(data)
+        if version != self._version:
+            raise FormatError(
+                f"it has format version {version} and this release reads version {self._version}: "
+                "it is damaged, or needs a newer stream-nb"
+            )
+        body = data[_HEADER.size :]
+        if zlib.crc32(body) != checksum:
+            raise FormatError("it is damaged: its checksum does not match")
+        try:
+            # Streaming allocates what is really there, whatever size the frame claims.
+            plain = zstandard.ZstdDecompressor().stream_reader(io.BytesIO(body)).read()
+            content: _Content = self._decoder.decode(plain)
+        except (zstandard.ZstdError, msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise FormatError(f"it is malformed, or needs a newer stream-nb: {error}") from None
+        return content

@@ -1,0 +1,76 @@
+"""Gives each feature a row, and keeps its bytes."""
+
+import secrets
+
+import numpy as np
+
+from stream_nb.kernels.jit import PADDING, Bytes, Flags, Ints, Rows
+from stream_nb.kernels.table import SEEDS, place
+
+# Not a power of two, or every class's counts of a word would compete for one set of the cache.
+_FIRST_CAPACITY = 1000
+
+
+class Vocabulary:
+    """Rows are numbered from 1 in order of arrival. Row 0 stands for every unknown feature."""
+
+    size: int  # rows in use, row 0 included
+
+    def __init__(self) -> None:
+        self._seeds = np.frombuffer(secrets.token_bytes(8 * SEEDS), np.uint64).copy()
+        self._arena = np.zeros(8 * _FIRST_CAPACITY, np.uint8)
+        self._clear(_FIRST_CAPACITY)
+
+    @property
+    def capacity(self) -> int:
+        return len(self._offsets) - 1
+
+    def rows(self, buffer: Bytes, spans: Ints, *, admit: bool) -> Rows:
+        """The row of each span of the buffer. With `admit`, unknown features get new rows."""
+        rows, done = np.empty(len(spans) // 2, np.uint32), 0
+        while True:
+            done, self.size = place(
+                buffer,
+                spans,
+                rows,
+                done,
+                self._slots,
+                self._offsets,
+                self._arena,
+                self.size,
+                self._seeds,
+                admit,
+            )
+            if done == len(rows):
+                return rows
+            self._grow()
+
+    def features(self, chosen: Flags) -> tuple[Bytes, Ints]:
+        """The bytes of the chosen rows, end to end, and the length of each."""
+        lengths = np.diff(self._offsets[: self.size + 1])
+        names = self._arena[: self._offsets[self.size]]
+        return names[np.repeat(chosen, lengths)], lengths[chosen]
+
+    def _clear(self, capacity: int) -> None:
+        self._offsets = np.zeros(capacity + 1, np.int64)
+        self._slots = np.zeros(2 << capacity.bit_length(), np.uint32)  # at most half full
+        self.size = 1
+
+    def _grow(self) -> None:
+        if self.size < self.capacity:
+            self._arena = np.concatenate([self._arena, np.zeros_like(self._arena)])
+            return
+        # Each feature is admitted again from its place in the arena, to the same place and row.
+        spans = spans_between(self._offsets[1:])
+        self._clear(2 * self.capacity)
+        self.rows(self._arena, spans, admit=True)
+
+
+def spans_between(offsets: Ints) -> Ints:
+    return np.repeat(offsets, 2)[1:-1]
+
+
+def as_buffer(names: Bytes, lengths: Ints) -> tuple[Bytes, Ints]:
+    """Features that lie end to end, as a buffer and its spans."""
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    return np.concatenate([names, np.zeros(PADDING, np.uint8)]), spans_between(offsets)
