@@ -1,0 +1,3 @@
+from stream_nb.cli.main import main
+
+main()

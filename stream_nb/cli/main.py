@@ -1,0 +1,137 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import logging
+import signal
+from collections.abc import Collection
+from contextlib import closing, suppress
+from typing import Any
+
+import click
+
+from stream_nb.cli.options import build, config_option, options_of
+from stream_nb.errors import StreamNBError
+from stream_nb.files.options import FileOptions
+from stream_nb.service.settings import Settings
+
+# Each role accepts the other's flags without listing them, so that one command line serves both.
+_SCORER_ONLY = {"min_labels", "messages_topic", "predictions_topic", "keep", "message_format"}
+_LEARNER_ONLY = {"labels_topic", "label_path", "snapshot_interval"}
+_PATHS = {"id_path", "text_path", "label_path"}
+_SEND = _PATHS | {"name", "kafka", "data", "client", "labels_topic", "messages_topic", "partitions"}
+_DEMO = _PATHS | {"name", "kafka", "client", "scoring", "alpha", "min_labels"}
+_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on it
+        except (StreamNBError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="stream-nb")
+def main() -> None:
+    """A Naive Bayes text classifier that learns continuously from a stream. Start with `stream-nb demo`."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S")
+    logging.getLogger("stream_nb").setLevel(logging.INFO)
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # whatever stops our work is reported once, by us
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+@main.command()
+@config_option
+@options_of(Settings)
+def serve(**values: Any) -> None:
+    """Learn, score and serve HTTP in one process, on embedded storage or on Kafka."""
+    _run(build(Settings, values), ("learner", "scorer"), range(8000, 8001))
+
+
+@main.command()
+@config_option
+@options_of(Settings, hidden=_SCORER_ONLY | {"data"})
+def learner(**values: Any) -> None:
+    """Learn from the labels topic. Start more to scale out."""
+    _run_on_kafka(build(Settings, values), "learner")
+
+
+@main.command()
+@config_option
+@options_of(Settings, hidden=_LEARNER_ONLY | {"data"})
+def scorer(**values: Any) -> None:
+    """Score the messages topic. Start more to scale out."""
+    _run_on_kafka(build(Settings, values), "scorer")
+
+
+@main.command()
+@click.argument("file", type=_FILE)
+@click.option(
+    "--as",
+    "role",
+    type=click.Choice(["labels", "messages"]),
+    default="labels",
+    show_default=True,
+    help="Labels are learned, and messages are scored.",
+)
+@click.option("--rate", type=click.FloatRange(0, min_open=True), help="At most this many records a second.")
+@config_option
+@options_of(Settings, _SEND)
+@options_of(FileOptions)
+def send(file: str, role: str, rate: float | None, **values: Any) -> None:
+    """Publish FILE as labels or as messages.
+
+    FILE is JSON Lines, CSV or TSV, and may be gzipped; - is standard input. Nothing is sent unless all of
+    it can be.
+    """
+    from stream_nb.cli.send import send_file
+
+    click.echo(send_file(file, role, rate, build(Settings, values), build(FileOptions, values)))
+
+
+@main.command()
+@click.argument("file", type=_FILE, required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+@config_option
+@options_of(Settings, _DEMO)
+@options_of(FileOptions)
+def demo(file: str | None, as_json: bool, **values: Any) -> None:
+    """Stream generated messages, or a labelled FILE, through a real learner and scorer.
+
+    It needs no broker. With --kafka it makes topics of its own there, and deletes them at the end.
+    """
+    from stream_nb.demo.run import run_demo
+
+    summary = run_demo(file, build(Settings, values), build(FileOptions, values))
+    click.echo(summary.as_json() if as_json else summary.as_text())
+
+
+def _run_on_kafka(settings: Settings, role: str) -> None:
+    if settings.kafka is None:
+        raise click.UsageError(
+            f"a {role} needs --kafka HOST:PORT. To run without a broker, use `stream-nb serve`."
+        )
+    _run(settings, (role,), range(8001, 8101))
+
+
+def _run(settings: Settings, roles: Collection[str], usual_ports: range) -> None:
+    from prometheus_client import disable_created_metrics
+
+    from stream_nb.service.connect import open_log
+    from stream_nb.service.service import Service
+    from stream_nb.service.worker import logger, patiently
+    from stream_nb.web.server import listen, serve
+
+    disable_created_metrics()  # type: ignore[no-untyped-call]  # they would double the series
+    with (
+        suppress(KeyboardInterrupt),
+        listen(settings.host, usual_ports if settings.port is None else [settings.port]) as listener,
+        closing(patiently(lambda: open_log(settings))) as log,
+        Service(settings, log, roles) as service,
+    ):
+        logger.info("running the %s of %s on %s", " and ".join(roles), settings.name, log.description)
+        serve(service, listener)

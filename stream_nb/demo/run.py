@@ -1,0 +1,149 @@
+"""Streams labelled messages through a service's topics: each is scored, and then learned."""
+
+import logging
+import math
+import secrets
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stream_nb.demo import generated, report
+from stream_nb.errors import InputError, StreamNBError
+from stream_nb.files.checked import checked_file
+from stream_nb.files.options import FileOptions
+from stream_nb.model.labels import Label, class_name
+from stream_nb.service.connect import layout_of, open_log
+from stream_nb.service.service import Service
+from stream_nb.service.settings import TOPIC_ROLES, Settings
+from stream_nb.service.worker import POLL_SECONDS
+from stream_nb.streaming.documents import decode_json
+from stream_nb.transport.log import Reader
+
+_ROWS = 20
+_STEPS_A_ROW = 4
+_LARGEST_STEP = 1000
+_ROW_SECONDS = 0.25  # slow enough to watch
+_STREAM_SECONDS = 35
+_ANSWER_SECONDS = 20
+
+_Labelled = tuple[str, Label]
+
+
+def run_demo(path: str | None, settings: Settings, options: FileOptions) -> report.DemoSummary:
+    deadline = time.monotonic() + _STREAM_SECONDS
+    with ExitStack() as stack:
+        messages: Iterator[_Labelled]
+        if path is None:
+            source, size, messages = "generated messages", generated.MESSAGES, generated.generated_messages()
+            _say(f"These {size:,} messages are generated, not real: `stream-nb demo FILE` streams your own.")
+            _say(f"After {generated.CAMPAIGN_FROM:,} of them, a spam campaign with new words begins.")
+        else:
+            layout = layout_of(settings)
+            file = stack.enter_context(checked_file(path, layout, options, needs_labels=True))
+            source, size, messages = path, file.size, map(layout.label_in, file.documents)
+        logging.getLogger("stream_nb").setLevel(logging.WARNING)
+        _say("Starting a learner and a scorer. The first run also compiles their kernels.")
+        demo = _Demo(_start_service(settings, stack), stack)
+        _say(f"{report.LEGEND}\n\n{report.HEADING}")
+        began = time.monotonic()
+        step = min(math.ceil(size / _ROWS / _STEPS_A_ROW), _LARGEST_STEP)
+        while demo.streamed < size and not (demo.figures.scored and time.monotonic() > deadline):
+            _say(demo.stream_row(messages, step))
+        _say("")
+        return demo.summary(source, size, time.monotonic() - began)
+
+
+def _start_service(settings: Settings, stack: ExitStack) -> Service:
+    """Under a name of its own, so that the demo can never teach a real model."""
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    name = f"{settings.name}-demo-{secrets.token_hex(4)}"
+    own = replace(
+        settings, name=name, data=folder, partitions=1, id_path="id", text_path=("text",), label_path="label"
+    )
+    log = stack.enter_context(closing(open_log(own)))
+    service = Service(own, log, ("learner", "scorer"))
+    stack.callback(log.delete, [own.topic(role) for role in TOPIC_ROLES])
+    if own.kafka:
+        _say(f"Using {log.description}, in the topics {name}.*, which are deleted at the end.")
+    return stack.enter_context(service)
+
+
+class _Demo:
+    def __init__(self, service: Service, stack: ExitStack) -> None:
+        self.streamed = 0
+        self.figures = report.Figures()
+        self._service, self._context = service, service.context
+        topic = self._context.topics["predictions"].name
+        reader = self._context.log.reader(topic, None, lambda partitions: dict.fromkeys(partitions, 0))
+        self._predictions: Reader = stack.enter_context(closing(reader))
+
+    def stream_row(self, messages: Iterator[_Labelled], step: int) -> str:
+        began, before = time.monotonic(), self._word_totals()
+        labels, predictions = [], []
+        for _ in range(_STEPS_A_ROW):
+            batch = list(islice(messages, step))
+            if self._service.why_not_ready() is None:
+                predictions += self._score(batch)
+                labels += [label for _, label in batch]
+            self._learn(batch)
+        recent = self.figures.update(labels, predictions) if labels else math.nan
+        overall = self.figures.accuracy.get() if self.figures.scored else math.nan
+        scored, known, new = (now - then for now, then in zip(self._word_totals(), before, strict=True))
+        time.sleep(max(0, began + _ROW_SECONDS - time.monotonic()))
+        share = known / scored if scored else math.nan
+        return report.row(self.streamed, recent, overall, share, new, self._service.summary().vocabulary_size)
+
+    def summary(self, source: str, available: int, seconds: float) -> report.DemoSummary:
+        if not self.figures.scored:
+            reason = self._service.why_not_ready() or "the model became ready only at the end (--min-labels)"
+            raise InputError(f"nothing in {source} could be scored: {reason}")
+        model, figures = self._service.summary(), self.figures
+        return report.DemoSummary(
+            source=source,
+            available=available,
+            messages=self.streamed,
+            scored=figures.scored,
+            accuracy=figures.accuracy.get(),
+            macro_f1=figures.macro_f1.get(),
+            log_loss=figures.log_loss.get(),
+            class_counts={class_name(label): count for label, count in model.class_counts.items()},
+            vocabulary_size=model.vocabulary_size,
+            seconds=seconds,
+        )
+
+    def _score(self, batch: list[_Labelled]) -> list[Any]:
+        layout, ids = self._context.layout, range(self.streamed, self.streamed + len(batch))
+        records = [layout.record(layout.document(id, text)) for id, (text, _) in zip(ids, batch, strict=True)]
+        self._context.log.write(self._context.topics["messages"], records)
+        answers: dict[int, Any] = {}
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        while len(answers) < len(batch):
+            if not self._service.is_running or time.monotonic() > deadline:
+                raise StreamNBError("the scorer did not answer")
+            for arrived in self._predictions.read(POLL_SECONDS):
+                predictions = map(decode_json, filter(None, arrived.values))
+                answers |= {
+                    prediction["id"]: prediction for prediction in predictions if prediction["id"] in ids
+                }
+        return [answers[id] for id in ids]
+
+    def _learn(self, batch: list[_Labelled]) -> None:
+        self.streamed += self._service.learn([self._context.layout.document(None, *entry) for entry in batch])
+        if not self._service.wait_until_learned(_ANSWER_SECONDS):
+            raise StreamNBError("the learner did not answer")
+
+    def _word_totals(self) -> list[int]:
+        """Scored, known and new words, as Prometheus would see them."""
+        read = self._service.metrics.registry.get_sample_value
+        return [int(read(f"stream_nb_{kind}_words_total") or 0) for kind in ("scored", "known", "new")]
+
+
+def _say(line: str) -> None:
+    click.echo(line, err=True)

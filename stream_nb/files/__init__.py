@@ -1,0 +1,1 @@
+"""Reads the files of messages that users bring."""

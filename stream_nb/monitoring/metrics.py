@@ -1,0 +1,105 @@
+"""One process's metrics, in a registry of their own. docs/metrics.md lists them."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from stream_nb.model.labels import class_name
+from stream_nb.monitoring.drift import RecentShare
+from stream_nb.monitoring.latency import Latency
+from stream_nb.streaming.rejects import Reason, Reject
+from stream_nb.streaming.replica import Learned, Summary
+from stream_nb.streaming.scorer import Predictions
+
+PREFIX = "stream_nb_"
+
+
+class Metrics:
+    def __init__(self, summary: Callable[[], Summary], is_ready: Callable[[], bool]) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        counter, gauge = self._counter, self._gauge
+
+        self._labels = counter("labels", "Labels that this learner counted.", "class")
+        self._predictions = counter("predictions", "Predictions that this scorer made.", "class")
+        self._rejects = counter("rejects", "Records that could not be used.", "topic", "reason")
+        self._tombstones = counter("tombstones", "Records with no value, which are skipped.", "topic")
+        self._lost = counter("lost_records", "Offsets that retention deleted before they were read.", "topic")
+        self.snapshots = counter("snapshots", "Snapshots that this learner wrote to the model log.")
+        self.retries = counter("retries", "Times that work failed and began again.", "worker")
+        self.lag = gauge("consumer_lag", "Offsets not yet learned, scored or followed.", "topic", "partition")
+
+        self._learned_words = counter("learned_words", "Words in the labels that this learner counted.")
+        self._new_words = counter("new_words", "Words that this learner added to the vocabulary.")
+        self._scored_words = counter("scored_words", "Words in the messages that this scorer scored.")
+        self._known_words = counter("known_words", "Scored words that the model knew.")
+        self._new_share, self._known_share = RecentShare(), RecentShare()
+        for name, documentation, function in (
+            ("new_word_ratio", "New words for each word lately learned.", self._new_share.value),
+            (
+                "known_word_ratio",
+                "The share of lately scored words that were known.",
+                self._known_share.value,
+            ),
+            ("vocabulary_size", "Distinct words in the model.", lambda: summary().vocabulary_size),
+            ("model_version", "Deltas that have changed the model.", lambda: summary().version),
+            ("model_age_seconds", "Time since the model last changed.", lambda: age_seconds(summary())),
+            ("ready", "1 when /readyz succeeds, else 0.", is_ready),
+        ):
+            gauge(name, documentation).set_function(function)
+
+        self.label_latency = Latency(
+            PREFIX + "label_latency_seconds", "From a label's timestamp to the model."
+        )
+        self.prediction_latency = Latency(
+            PREFIX + "prediction_latency_seconds",
+            "From a message's timestamp to its acknowledged prediction.",
+        )
+        self.registry.register(self.label_latency)
+        self.registry.register(self.prediction_latency)
+        self.http_latency = Histogram(
+            PREFIX + "http_latency_seconds", "Time to answer a POST.", ["route"], registry=self.registry
+        )
+
+    def watch_topic(self, topic: str) -> None:
+        """Start the topic's counters at zero, or `rate` would miss their first rise."""
+        for reason in Reason:
+            self._rejects.labels(topic, reason)
+        self._tombstones.labels(topic)
+        self._lost.labels(topic)
+
+    def count_learned(self, learned: Learned, *, is_own: bool) -> None:
+        """The ratio follows the whole model. Counters take only a learner's own work, so that they sum."""
+        self._new_share.add(learned.new_words, learned.words)
+        if is_own:
+            for label, count in learned.labels.items():
+                self._labels.labels(class_name(label)).inc(count)
+            self._learned_words.inc(learned.words)
+            self._new_words.inc(learned.new_words)
+
+    def count_predictions(self, predictions: Predictions) -> None:
+        for label, count in predictions.by_class().items():
+            self._predictions.labels(class_name(label)).inc(count)
+        self._scored_words.inc(predictions.words)
+        self._known_words.inc(predictions.known_words)
+        self._known_share.add(predictions.known_words, predictions.words)
+
+    def count_skipped(self, topic: str, rejects: Iterable[Reject], tombstones: int) -> None:
+        for reject in rejects:
+            self._rejects.labels(topic, reject.error.reason).inc()
+        self._tombstones.labels(topic).inc(tombstones)
+
+    def count_lost(self, topic: str, offsets: int) -> None:
+        self._lost.labels(topic).inc(offsets)
+
+    def _counter(self, name: str, documentation: str, *labels: str) -> Counter:
+        return Counter(PREFIX + name, documentation, labels, registry=self.registry)
+
+    def _gauge(self, name: str, documentation: str, *labels: str) -> Gauge:
+        return Gauge(PREFIX + name, documentation, labels, registry=self.registry)
+
+
+def age_seconds(summary: Summary) -> float:
+    return max(0, time.time() - summary.time_ms / 1000) if summary.version else math.nan

@@ -1,0 +1,9 @@
+"""Dataclass fields that are also command-line options."""
+
+from dataclasses import field
+from typing import Any
+
+
+def option(default: Any, help: str, **for_click: Any) -> Any:
+    """`flag` names the option where the field's own name will not do. The rest goes to `click.option`."""
+    return field(default=default, metadata={"help": help, **for_click})

@@ -1,0 +1,1 @@
+"""Runs the streaming logic on a transport: threads, clocks and retries."""

@@ -1,0 +1,32 @@
+"""From settings to the things that they describe."""
+
+from stream_nb.service.settings import Settings
+from stream_nb.streaming.layout import Layout
+from stream_nb.transport.log import Log, Offsets
+
+
+def open_log(settings: Settings) -> Log:
+    if settings.kafka is None:
+        from stream_nb.transport.sqlite import SqliteLog
+
+        return SqliteLog(settings.data)
+    from stream_nb.transport.client import Connection
+    from stream_nb.transport.kafka import KafkaLog
+
+    connection = Connection(settings.kafka, int(settings.session_timeout * 1000))
+    return KafkaLog(connection, settings.client, settings.partitions)
+
+
+def layout_of(settings: Settings) -> Layout:
+    return Layout(
+        settings.id_path, settings.text_path, settings.label_path, settings.keep, settings.message_format
+    )
+
+
+def first_offsets(settings: Settings, log: Log, topic: str) -> Offsets:
+    """Where `--from` starts a topic."""
+    if settings.start == "earliest":
+        return log.starts(topic)
+    if settings.start == "latest":
+        return log.ends(topic)
+    return log.offsets_at(topic, settings.start_time_ms())

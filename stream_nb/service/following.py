@@ -1,0 +1,116 @@
+"""Keeps this process's replica level with the model log."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+from stream_nb.errors import FormatError, StreamNBError
+from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
+from stream_nb.streaming.replica import Replica
+from stream_nb.streaming.snapshots import SnapshotSearch
+from stream_nb.transport.log import PositionLostError, Reader
+
+RESTORING = "the model is being restored from its log"
+_IDENTITY_CHECK_SECONDS = 5
+
+
+class Follower(Worker):
+    """`replica` is replaced whenever the log must be restored again, and only by a whole one."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__("follower", context)
+        self.replica = self._new_replica()
+        self.is_restored = False
+        self.position = 0
+        self._topic = context.topics["model"]
+        self._is_overtaken = False
+        self._advanced = threading.Condition()
+
+    def catch_up(self) -> bool:
+        """Wait for the replica to hold all that is in the log now. False if the process stops first."""
+        end = self.context.log.ends(self._topic.name)[0]
+        while self.is_running and not (self.is_restored and self.position >= end):
+            self.wait_for_change(self.position)
+        return self.is_running
+
+    def wait_for_change(self, position: int) -> None:
+        with self._advanced:
+            self._advanced.wait_for(lambda: self.position != position, POLL_SECONDS)
+
+    def work(self) -> None:
+        self._check_identity()
+        try:
+            if self._is_overtaken or not self.is_restored:
+                self._restore()
+            self._follow()
+        except PositionLostError:
+            logger.info("the model log was cut past this reader's position; restoring again")
+            self._is_overtaken = True
+
+    def _restore(self) -> None:
+        log, name, began = self.context.log, self._topic.name, time.monotonic()
+        start = log.starts(name)[0]
+        end = log.ends(name)[0]  # read second, so that it takes in the snapshots that allowed any trim
+        search, replica = SnapshotSearch(start), self._new_replica()
+        with closing(self._reader(start)) as reader:
+            for offset, value in self._records(reader, end):
+                search.see(offset, value)
+            if not self.is_running:
+                return
+            if search.snapshot:
+                replica.restore(search.snapshot, search.as_of)
+            elif start > 0:
+                raise FormatError(
+                    f"{name} has lost its first {start} records and holds no snapshot that covers them: "
+                    "check what deletes from it, and learn again under a new --name"
+                )
+            reader.seek(0, replica.position)
+            for offset, value in self._records(reader, end):
+                replica.apply(offset, value)
+        if self.is_running:
+            self.replica, self.is_restored, self._is_overtaken = replica, True, False
+            self._advance(max(end, replica.position))
+            summary = replica.summary()
+            logger.info(
+                "restored model version %d in %.1f s: %d labels, %d words",
+                *(summary.version, time.monotonic() - began),
+                *(sum(summary.class_counts.values()), summary.vocabulary_size),
+            )
+
+    def _follow(self) -> None:
+        checked = time.monotonic()
+        with closing(self._reader(self.position)) as reader:
+            while self.is_running:
+                for batch in reader.read(POLL_SECONDS):
+                    for offset, value in zip(batch.offsets, batch.values, strict=True):
+                        if learned := self.replica.apply(offset, value):
+                            self.context.metrics.count_learned(
+                                learned, is_own=learned.writer == self.context.writer
+                            )
+                    self._advance(batch.end)
+                if time.monotonic() - checked > _IDENTITY_CHECK_SECONDS:
+                    self._check_identity()
+                    checked = time.monotonic()
+
+    def _records(self, reader: Reader, end: int) -> Iterator[tuple[int, bytes | None]]:
+        while self.is_running and reader.positions.get(0, 0) < end:
+            for batch in reader.read(POLL_SECONDS):
+                yield from zip(batch.offsets, batch.values, strict=True)
+
+    def _reader(self, offset: int) -> Reader:
+        return self.context.log.reader(self._topic.name, None, lambda _: {0: offset})
+
+    def _new_replica(self) -> Replica:
+        return Replica(scoring=self.context.settings.scoring, alpha=self.context.settings.alpha)
+
+    def _advance(self, position: int) -> None:
+        with self._advanced:
+            self.position = position
+            self._advanced.notify_all()
+
+    def _check_identity(self) -> None:
+        if self.context.log.topic_id(self._topic.name) != self._topic.id:
+            raise StreamNBError(
+                f"{self._topic.name} was deleted and created again: restart to follow the new one"
+            )

@@ -1,0 +1,101 @@
+"""Reads labels as a member of the learners' group, and appends their counts to the model log."""
+
+import time
+from contextlib import closing
+
+from stream_nb.errors import StreamNBError
+from stream_nb.model.settings import ModelSettings
+from stream_nb.service.connect import first_offsets
+from stream_nb.service.following import Follower
+from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
+from stream_nb.streaming.entries import ENTRY, Opening
+from stream_nb.streaming.learner import Learner
+from stream_nb.streaming.records import Batch
+from stream_nb.transport.log import Offsets, PositionLostError, Reader
+
+# Longer rounds make fewer deltas for every replica to apply, and delay each label by as much.
+_ROUND_SECONDS = 0.05
+_ROUND_BYTES = 4 << 20
+
+
+class LearningWorker(Worker):
+    def __init__(self, context: Context, follower: Follower) -> None:
+        super().__init__("learner", context)
+        self.partitions: list[int] = []
+        self._follower = follower
+        max_delta_bytes = context.topics["model"].max_record_bytes
+        self._learner = Learner(context.writer, context.layout, context.topics["labels"], max_delta_bytes)
+
+    @property
+    def topic_id(self) -> str:
+        return self._learner.topic.id
+
+    def open_model(self) -> None:
+        """Create the model if its log is empty. This fixes where `--from` starts it."""
+        settings, log, labels = self.context.settings, self.context.log, self._learner.topic
+        if log.ends(self.context.topics["model"].name)[0] == 0:
+            chosen = ModelSettings().choosing(scoring=settings.scoring, alpha=settings.alpha)
+            opening = Opening(chosen, {labels.id: first_offsets(settings, log, labels.name)})
+            log.write(self.context.topics["model"], [(None, ENTRY.seal(opening), None)])
+
+    def work(self) -> None:
+        log, name = self.context.log, self._learner.topic.name
+        self._learner.topic = self._learner.topic._replace(id=log.topic_id(name))
+        if not self._follower.catch_up():
+            return
+        try:
+            with closing(log.reader(name, self.context.settings.group("learner"), self._start_of)) as reader:
+                while self.is_running:
+                    self._gather(reader)
+                    if self._learner.has_pending and not self._publish():
+                        return
+                    for partition, cursor in self._learner.reconcile(self._follower.replica).items():
+                        reader.seek(partition, cursor)
+                    reader.commit()  # only for lag dashboards: the log's cursors say where to resume
+        finally:
+            self._start_of([])
+
+    def _start_of(self, partitions: list[int]) -> Offsets:
+        self.partitions, name = partitions, self._learner.topic.name
+        cursors = self._learner.assign(partitions, self._follower.replica)
+        if not partitions:
+            return {}
+        logger.info("learning from %s, partitions %s", name, partitions)
+        self._check_identity()
+        ends = self.context.log.ends(name)
+        if any(cursor > ends[partition] for partition, cursor in cursors.items()):
+            raise StreamNBError(
+                f"{name} ends before labels that the model has counted, so the broker has lost records: "
+                "learn again under a new --name, or from a new --labels-topic"
+            )
+        starts = self.context.past_any_loss(name, cursors)
+        for partition, start in starts.items():
+            if start > cursors[partition]:
+                self._learner.add(Batch(partition, start))  # an empty delta moves the cursor past the loss
+        return starts
+
+    def _gather(self, reader: Reader) -> None:
+        """Wait for labels, and then for the rest of a round."""
+        timeout, deadline = POLL_SECONDS, None
+        while timeout > 0 and self._learner.pending_bytes < _ROUND_BYTES:
+            for batch in reader.read(timeout):
+                self._learner.add(batch)
+            if not self._learner.has_pending or self.context.log.is_local:
+                return
+            deadline = deadline or time.monotonic() + _ROUND_SECONDS
+            timeout = deadline - time.monotonic()
+
+    def _publish(self) -> bool:
+        context = self.context
+        self._check_identity()  # after reading, so that these labels surely came from the topic of this id
+        result = self._learner.flush(self._follower.replica, int(time.time() * 1000))
+        context.report_skipped(self._learner.topic, result.rejects, result.tombstones)
+        context.log.write(context.topics["model"], [(None, delta, None) for delta in result.deltas])
+        is_caught_up = self._follower.catch_up()
+        context.metrics.label_latency.observe_since(result.timestamps, time.time())
+        return is_caught_up
+
+    def _check_identity(self) -> None:
+        topic = self._learner.topic
+        if self.context.log.topic_id(topic.name) != topic.id:
+            raise PositionLostError(f"{topic.name} was deleted and created again")

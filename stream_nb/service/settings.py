@@ -1,0 +1,112 @@
+"""The services' settings. Each field is a flag, a STREAM_NB_* variable and a TOML key."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stream_nb.errors import InputError
+from stream_nb.model.settings import SCORING_RULES
+from stream_nb.options import option
+
+TOPIC_ROLES = ("labels", "messages", "predictions", "rejected", "model")
+
+
+def _topic(role: str) -> Any:
+    return option(None, f"The {role} topic.  [default: NAME.{role}]", metavar="TOPIC")
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str = option("stream-nb", "The model's name, which starts its topics' and groups' names.")
+    kafka: str | None = option(None, "Kafka brokers, separated by commas.", metavar="HOST:PORT")
+    data: Path = option(
+        Path("stream-nb-data"),
+        "The folder for embedded storage, used without --kafka.",
+        type=click.Path(file_okay=False, path_type=Path),
+    )
+    client: str | None = option(
+        None,
+        "What reads and writes batches.  [default: confluent-kafka if installed]",
+        type=click.Choice(["kafka-python", "confluent-kafka"]),
+    )
+    host: str = option("127.0.0.1", "The address that HTTP listens on.")
+    port: int | None = option(
+        None,
+        "The HTTP port; 0 takes any.  [default: 8000 for serve, else the first free one from 8001]",
+        type=click.IntRange(0, 65535),
+    )
+
+    scoring: str | None = option(
+        None, "The scoring rule.  [default: the model's own]", type=click.Choice(SCORING_RULES)
+    )
+    alpha: float | None = option(None, "Smoothing.  [default: the model's own, 1 for a new one]", type=float)
+    min_labels: int = option(
+        20, "Messages wait until two classes have this many labels each.", type=click.IntRange(1)
+    )
+
+    labels_topic: str | None = _topic("labels")
+    messages_topic: str | None = _topic("messages")
+    predictions_topic: str | None = _topic("predictions")
+    rejected_topic: str | None = _topic("rejected")
+    model_topic: str | None = _topic("model")
+    partitions: int = option(4, "Partitions of each topic that has to be created.", type=click.IntRange(1))
+    start: str = option(
+        "earliest",
+        "Where a new model or scorer group starts: earliest, latest, or an ISO 8601 time.",
+        flag="from",
+        metavar="WHEN",
+    )
+
+    id_path: str = option("id", "The JSON path of a record's id.", metavar="PATH")
+    text_path: tuple[str, ...] = option(
+        ("text",), "The JSON path of its text. Repeat it to join fields.", metavar="PATH", multiple=True
+    )
+    label_path: str = option("label", "The JSON path of its label.", metavar="PATH")
+    keep: tuple[str, ...] = option(
+        (),
+        "A JSON path to copy from each message to its prediction. Repeatable.",
+        metavar="PATH",
+        multiple=True,
+    )
+    message_format: str = option(
+        "auto",
+        "How to read messages. With auto, what opens with { is JSON and the rest is plain text.",
+        type=click.Choice(["auto", "json", "text"]),
+    )
+
+    session_timeout: float = option(
+        10.0, "Seconds until a dead member's partitions move on.", type=click.FloatRange(1, 300)
+    )
+    snapshot_interval: float = option(10.0, "The least seconds between snapshots.", type=click.FloatRange(0))
+
+    def __post_init__(self) -> None:
+        topics = [self.topic(role) for role in TOPIC_ROLES]
+        for topic in topics:
+            if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", topic):
+                raise InputError(
+                    f"{topic!r} cannot name a topic: use up to 249 letters, digits, '.', '_' or '-'"
+                )
+        # Labels and messages may share a topic. Anything else would feed a service its own output.
+        if len({*topics[1:]}) < len(topics) - 1 or topics[0] in topics[2:]:
+            raise InputError("the predictions, rejected and model topics must each differ from every other")
+        if self.start not in ("earliest", "latest"):
+            self.start_time_ms()
+
+    def topic(self, role: str) -> str:
+        return getattr(self, f"{role}_topic") or f"{self.name}.{role}"
+
+    def group(self, role: str) -> str:
+        return f"{self.name}.{role}s"
+
+    def start_time_ms(self) -> int:
+        try:
+            time = datetime.fromisoformat(self.start)
+        except ValueError:
+            raise InputError(
+                f"--from takes earliest, latest or a time such as 2027-01-31T09:00Z, not {self.start!r}"
+            ) from None
+        return max(0, int(time.replace(tzinfo=time.tzinfo or UTC).timestamp() * 1000))

@@ -1,0 +1,100 @@
+"""The thread that each job runs on, and what the jobs of one process share."""
+
+import logging
+import threading
+import time
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from stream_nb.errors import StreamNBError, UnavailableError
+from stream_nb.monitoring.metrics import Metrics
+from stream_nb.service.settings import Settings
+from stream_nb.streaming.layout import Layout
+from stream_nb.streaming.records import Topic
+from stream_nb.streaming.rejects import Reject
+from stream_nb.transport.log import Log, Offsets
+
+POLL_SECONDS = 0.1
+_RETRY_SECONDS = 1
+_START_SECONDS = 20
+
+logger = logging.getLogger("stream_nb")
+
+_Result = TypeVar("_Result")
+
+
+def patiently(call: Callable[[], _Result]) -> _Result:
+    """For the steps of starting up, when a new topic or a new broker may not be ready yet."""
+    deadline = time.monotonic() + _START_SECONDS
+    while True:
+        try:
+            return call()
+        except UnavailableError as error:
+            if time.monotonic() > deadline:
+                raise
+            logger.info("%s; trying again", error)
+            time.sleep(_RETRY_SECONDS / 4)
+
+
+@dataclass
+class Context:
+    settings: Settings
+    layout: Layout
+    log: Log
+    topics: dict[str, Topic]  # by role, as they were at the start
+    metrics: Metrics
+    writer: str = field(default_factory=lambda: uuid.uuid4().hex)  # this process's name in the model log
+    stopping: threading.Event = field(default_factory=threading.Event)
+
+    def report_skipped(self, source: Topic, rejects: list[Reject], tombstones: int) -> None:
+        rejected = self.topics["rejected"]
+        self.log.write(rejected, [reject.record(rejected) for reject in rejects])
+        self.metrics.count_skipped(source.name, rejects, tombstones)
+
+    def past_any_loss(self, topic: str, wanted: Offsets) -> Offsets:
+        """The offsets, moved up to what retention has left. What it took is reported."""
+        starts = self.log.starts(topic)
+        for partition, offset in wanted.items():
+            if (lost := starts[partition] - offset) > 0:
+                self.metrics.count_lost(topic, lost)
+                logger.error(
+                    "%s partition %d lost %d offsets from %d on: they were deleted before they were read",
+                    *(topic, partition, lost, offset),
+                )
+        return {partition: max(offset, starts[partition]) for partition, offset in wanted.items()}
+
+
+class Worker(ABC, threading.Thread):
+    """Runs `work` until the process stops: afresh after a passing failure, while any other stops them all."""
+
+    def __init__(self, name: str, context: Context) -> None:
+        super().__init__(name=name, daemon=True)
+        self.context = context
+        self.failure: Exception | None = None
+
+    @abstractmethod
+    def work(self) -> None: ...
+
+    @property
+    def is_running(self) -> bool:
+        return not self.context.stopping.is_set()
+
+    def run(self) -> None:
+        retries = self.context.metrics.retries.labels(self.name)
+        while self.is_running:
+            try:
+                self.work()
+            except UnavailableError as error:
+                if self.is_running:
+                    logger.warning("%s: %s; trying again", self.name, error)
+                    retries.inc()
+                    self.context.stopping.wait(_RETRY_SECONDS)
+            except Exception as error:
+                if self.is_running:
+                    if not isinstance(error, StreamNBError):
+                        logger.exception("the %s failed", self.name)
+                    self.failure = error
+                    self.context.stopping.set()

@@ -1,0 +1,91 @@
+"""Turns messages into predictions."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from stream_nb.model.labels import Label, class_name
+from stream_nb.streaming.documents import Document, encode_json
+from stream_nb.streaming.layout import Layout, Message
+from stream_nb.streaming.records import Batch, Outgoing, Topic
+from stream_nb.streaming.rejects import Reject, UnusableError, fitting
+from stream_nb.streaming.replica import Replica
+
+
+class Prediction(msgspec.Struct, omit_defaults=True, gc=False):
+    id: Any
+    label: Label
+    probabilities: dict[str, float]
+    model_version: int
+    ref: str | None
+    fields: Document | None = None
+
+
+@dataclass
+class Predictions:
+    items: list[Prediction]
+    words: int
+    known_words: int
+
+    def by_class(self) -> Counter[Label]:
+        return Counter([prediction.label for prediction in self.items])
+
+
+@dataclass
+class Scored:
+    predictions: Predictions
+    records: list[Outgoing]
+    rejects: list[Reject]
+    tombstones: int
+
+
+def why_not_ready(class_counts: dict[Label, int], min_labels: int) -> str | None:
+    """Why a scorer must leave its messages waiting, if it must."""
+    first, second = [*sorted(class_counts.values(), reverse=True), 0, 0][:2]
+    if second >= max(min_labels, 1):
+        return None
+    return (
+        f"two classes need {min_labels} labels each (--min-labels); the largest two have {first} and {second}"
+    )
+
+
+def predict(replica: Replica, messages: Sequence[Message], refs: Iterable[str | None]) -> Predictions:
+    scores, version = replica.score([message[1] for message in messages])
+    classes, names = scores.classes, [class_name(label) for label in scores.classes]
+    best, rows = scores.probabilities.argmax(axis=1).tolist(), scores.probabilities.tolist()
+    items = [
+        Prediction(id, classes[column], dict(zip(names, row)), version, ref, kept)  # noqa: B905 (strict is slow)
+        for (id, _, kept), column, row, ref in zip(messages, best, rows, refs, strict=True)
+    ]
+    return Predictions(items, scores.words, scores.known_words)
+
+
+def score_batch(
+    replica: Replica, layout: Layout, source: Topic, batch: Batch, max_record_bytes: int
+) -> Scored:
+    """A prediction or a reject for each record that is not a tombstone."""
+    messages, places, rejects, tombstones = [], [], [], 0
+    for at, (key, value) in enumerate(zip(batch.keys, batch.values, strict=True)):
+        if value is None:
+            tombstones += 1
+            continue
+        try:
+            messages.append(layout.read_message(key, value))
+            places.append(at)
+        except UnusableError as error:
+            rejects.append(Reject.of(error, source, batch, at))
+
+    origin = f"{source.id}:{batch.partition}:"
+    predictions = predict(replica, messages, [f"{origin}{batch.offsets[at]}" for at in places])
+    candidates, predictions.items, records = predictions.items, [], []
+    for at, prediction in zip(places, candidates, strict=True):
+        try:
+            record = batch.keys[at], encode_json(prediction), batch.headers[at]
+            records.append(fitting(record, max_record_bytes, "its prediction, with key and headers,"))
+            predictions.items.append(prediction)
+        except UnusableError as error:
+            rejects.append(Reject.of(error, source, batch, at))
+    return Scored(predictions, records, rejects, tombstones)

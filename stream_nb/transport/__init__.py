@@ -1,0 +1,1 @@
+"""One narrow interface to topics, with two homes: Kafka and SQLite."""

@@ -1,0 +1,56 @@
+"""What the two Kafka clients share. Each only reads batches and writes them."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from stream_nb.errors import StreamNBError, UnavailableError
+from stream_nb.streaming.records import Batch, Outgoing
+from stream_nb.transport.log import Offsets, Reader
+
+READ_RECORDS = 10_000
+FETCH_BYTES = 4 << 20  # for each partition
+FETCH_WAIT_MS = 100  # after a seek, the fetch in flight must end before the next begins
+WRITE_BATCH_BYTES = 256 << 10
+FRAMING_BYTES = 1024  # kept free in a topic's `max.message.bytes`
+DELIVERY_TIMEOUT_MS = 35_000
+RECONNECT_MS = 1000
+
+# Kafka's error codes for what trying again cannot mend: a topic's name, a record's size or form, and rights.
+_PERMANENT = {10, 17, 18, 26, 29, 30, 31, 37, 38, 44, 87}
+
+
+class Connection(NamedTuple):
+    servers: str
+    session_timeout_ms: int
+
+    @property
+    def heartbeat_ms(self) -> int:
+        """Members hear of a rebalance at their next heartbeat, so this is how long one stalls the group."""
+        return min(1000, self.session_timeout_ms // 3)
+
+
+class Writer(Protocol):
+    def write(self, records: Sequence[Outgoing]) -> None:
+        """Returns once the broker has acknowledged every record."""
+
+    def close(self) -> None: ...
+
+
+class KafkaReader(Reader):
+    def _fetch(self, timeout: float) -> list[Batch]:
+        batches = self._poll(timeout)
+        # Transaction markers and aborted records take offsets too, and only the position shows them passed.
+        quiet = self.positions.keys() - {batch.partition for batch in batches}
+        reached = self._client_positions(quiet) if quiet else {}
+        return batches + [Batch(at, offset) for at, offset in reached.items() if offset > self.positions[at]]
+
+    @abstractmethod
+    def _poll(self, timeout: float) -> list[Batch]: ...
+
+    @abstractmethod
+    def _client_positions(self, partitions: set[int]) -> Offsets: ...
+
+
+def kafka_failure(action: str, code: int | None, detail: object) -> StreamNBError:
+    return (StreamNBError if code in _PERMANENT else UnavailableError)(f"Kafka could not {action}: {detail}")

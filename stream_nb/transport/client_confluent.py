@@ -1,0 +1,147 @@
+"""Reads and writes batches with confluent-kafka, from the `fast` extra."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+
+from stream_nb.errors import UnavailableError
+from stream_nb.streaming.records import Batch, Outgoing, Topic
+from stream_nb.transport import client
+from stream_nb.transport.client import Connection, KafkaReader, kafka_failure
+from stream_nb.transport.log import Offsets, PositionLostError, StartOf
+
+
+@contextmanager
+def _trying_to(action: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as exception:
+        error = exception.args[0]
+        if error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
+            raise PositionLostError(f"Kafka could not {action}: {error.str()}") from exception
+        raise kafka_failure(action, error.code(), error.str()) from exception
+
+
+def _common_settings(connection: Connection) -> dict[str, Any]:
+    return {
+        "bootstrap.servers": connection.servers,
+        "client.id": "stream-nb",
+        "reconnect.backoff.max.ms": client.RECONNECT_MS,
+        "allow.auto.create.topics": False,
+        "topic.metadata.refresh.interval.ms": 30_000,
+        "logger": logging.getLogger("kafka.confluent"),
+    }
+
+
+class Reader(KafkaReader):
+    def __init__(self, connection: Connection, name: str, group: str | None, start_of: StartOf) -> None:
+        super().__init__(start_of)
+        self._name = name
+        settings = {
+            "group.id": group or name,  # required, though a reader that assigns itself never uses it
+            "session.timeout.ms": connection.session_timeout_ms,
+            "heartbeat.interval.ms": connection.heartbeat_ms,
+            "enable.auto.commit": False,
+            "auto.offset.reset": "error",
+            "isolation.level": "read_committed",
+            "max.partition.fetch.bytes": client.FETCH_BYTES,
+            "fetch.wait.max.ms": client.FETCH_WAIT_MS,
+            "fetch.queue.backoff.ms": 10,  # the default idles for a second whenever the queue was full
+        }
+        with _trying_to(f"read {name}"):
+            self._consumer = Consumer(_common_settings(connection) | settings)
+            if group is None:
+                self._on_assign(self._consumer, [TopicPartition(name, 0)])
+            else:
+                self._consumer.subscribe(
+                    [name], on_assign=self._on_assign, on_revoke=lambda *_: self._assign([])
+                )
+
+    def seek(self, partition: int, offset: int) -> None:
+        super().seek(partition, offset)
+        with _trying_to(f"seek in {self._name}"):
+            self._consumer.seek(TopicPartition(self._name, partition, offset))
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _on_assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
+        self._assign(owned.partition for owned in assigned)
+        consumer.assign(self._places(self.positions))
+
+    def _places(self, offsets: Offsets) -> list[TopicPartition]:
+        return [TopicPartition(self._name, partition, offset) for partition, offset in offsets.items()]
+
+    def _poll(self, timeout: float) -> list[Batch]:
+        by_partition: dict[Any, list[Any]] = defaultdict(list)
+        with _trying_to(f"read {self._name}"):
+            # `consume` waits out its whole timeout for a full batch, so wait for one record only.
+            first = self._consumer.poll(timeout)
+            for message in [] if first is None else [first, *self._consumer.consume(client.READ_RECORDS, 0)]:
+                if message.error():
+                    raise KafkaException(message.error())
+                by_partition[message.partition()].append(message)
+        return [
+            Batch(
+                partition,
+                messages[-1].offset() + 1,
+                [message.offset() for message in messages],
+                [message.timestamp()[1] for message in messages],
+                [message.key() for message in messages],
+                [message.value() for message in messages],
+                [message.headers() for message in messages],
+            )
+            for partition, messages in by_partition.items()
+        ]
+
+    def _client_positions(self, partitions: set[int]) -> Offsets:
+        with _trying_to(f"read {self._name}"):
+            reached = self._consumer.position([TopicPartition(self._name, at) for at in partitions])
+        return {place.partition: place.offset for place in reached}
+
+    def _commit(self, offsets: Offsets) -> bool:
+        try:
+            with _trying_to(f"commit offsets of {self._name}"):
+                results = self._consumer.commit(offsets=self._places(offsets), asynchronous=False)
+        except UnavailableError:
+            return False
+        return not any(result.error for result in results)
+
+
+class Writer:
+    def __init__(self, connection: Connection, topic: Topic) -> None:
+        self._name = topic.name
+        self._errors: list[KafkaError] = []
+        settings = {
+            "enable.idempotence": True,  # implies acks=all
+            "partitioner": "murmur2_random",  # as kafka-python and Java place keys
+            "batch.size": min(client.WRITE_BATCH_BYTES, topic.max_record_bytes),
+            "message.max.bytes": topic.max_record_bytes + client.FRAMING_BYTES,
+            "delivery.timeout.ms": client.DELIVERY_TIMEOUT_MS,
+            "queue.buffering.max.messages": 0,  # no limit: each write is flushed before the next
+            "socket.nagle.disable": True,
+            "delivery.report.only.error": True,
+            "on_delivery": lambda error, _: self._errors.append(error),
+        }
+        with _trying_to(f"write to {self._name}"):
+            self._producer = Producer(_common_settings(connection) | settings)
+
+    def write(self, records: Sequence[Outgoing]) -> None:
+        produce: Any = self._producer.produce
+        with _trying_to(f"write to {self._name}"):
+            for key, value, headers in records:
+                if headers:
+                    produce(self._name, value, key, headers=headers)
+                else:
+                    produce(self._name, value, key)
+            if self._producer.flush(client.DELIVERY_TIMEOUT_MS / 1000 + 5):
+                raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
+            if self._errors:
+                raise KafkaException(self._errors[0])
+
+    def close(self) -> None:
+        self._producer.purge()

@@ -1,0 +1,143 @@
+"""The routes."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import urlsplit
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from prometheus_client.exposition import choose_encoder
+
+from stream_nb.errors import NotReadyError, UnavailableError
+from stream_nb.model.labels import class_name
+from stream_nb.monitoring.metrics import age_seconds
+from stream_nb.service.service import Service
+from stream_nb.streaming.documents import decode_json, encode_json
+from stream_nb.streaming.rejects import Reason, UnusableError
+from stream_nb.web import openapi
+
+MAX_BODY_BYTES = 32 << 20
+MAX_ITEMS = 100_000
+_LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
+
+
+def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
+    # The built-in documentation pages load scripts from outside.
+    app = FastAPI(title="stream-nb", version=version("stream-nb"), docs_url=None, redoc_url=None)
+    layout = service.context.layout
+    own_names = _LOOPBACK_NAMES | {service.context.settings.host.lower()}
+
+    def refuse_other_sites(request: Request) -> None:
+        """A page in the user's browser can reach loopback too, directly or under a name of its own."""
+        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        is_other_origin = origin is not None and origin.partition("://")[2] != host
+        if is_other_origin or (is_on_loopback and urlsplit(f"//{host}").hostname not in own_names):
+            raise HTTPException(403, "requests from other sites, or to other host names, are refused")
+
+    async def post(request: Request, answer: Callable[[list[Any], bool], Any]) -> Response:
+        refuse_other_sites(request)
+        with service.metrics.http_latency.labels(request.scope["route"].path).time():
+            body = await _body(request)
+            return await run_in_threadpool(lambda: _json(answer(*_items(body))))
+
+    if "learner" in service.roles:
+
+        @app.post(
+            "/learn",
+            openapi_extra=openapi.request(layout, is_labelled=True),
+            responses=openapi.answers(openapi.ACCEPTED, 413, 422, 503),
+        )
+        async def learn(request: Request) -> Response:
+            """Learn one label or a list of them. The answer comes once they are durable."""
+            return await post(request, lambda items, _: {"accepted": service.learn(items)})
+
+    if "scorer" in service.roles:
+
+        @app.post(
+            "/score",
+            openapi_extra=openapi.request(layout, is_labelled=False),
+            responses=openapi.answers(openapi.one_or_list(openapi.PREDICTION), 413, 422, 503),
+        )
+        async def score(request: Request) -> Response:
+            """Score one message or a list of them."""
+            return await post(
+                request, lambda items, is_list: service.score(items)[slice(None) if is_list else 0]
+            )
+
+    @app.get("/model", responses=openapi.answers(openapi.MODEL, 503))
+    def model(request: Request) -> Response:
+        """What this process's copy of the model holds."""
+        refuse_other_sites(request)
+        service.require_restored()
+        summary = service.summary()
+        return _json(
+            {
+                "name": service.context.settings.name,
+                "version": summary.version,
+                "age_seconds": age_seconds(summary),
+                "class_counts": {class_name(label): count for label, count in summary.class_counts.items()},
+                "vocabulary_size": summary.vocabulary_size,
+                "settings": summary.settings,
+            }
+        )
+
+    @app.get("/metrics", response_class=Response)
+    def metrics(request: Request) -> Response:
+        """Metrics for Prometheus."""
+        encode, content_type = choose_encoder(request.headers.get("accept", ""))
+        return Response(encode(service.metrics.registry), headers={"content-type": content_type})
+
+    @app.get("/healthz")
+    async def healthz() -> Response:
+        """Succeeds while every worker runs."""
+        return _probe(None if service.is_running else "the service is stopping")
+
+    @app.get("/readyz")
+    def readyz() -> Response:
+        """Succeeds once the model is restored and, on a scorer, has enough labels."""
+        return _probe(service.why_not_ready())
+
+    @app.get("/")
+    async def index() -> Response:
+        """The routes that this process serves."""
+        return _json({"routes": [*app.openapi()["paths"], app.openapi_url]})
+
+    @app.exception_handler(UnusableError)
+    async def unusable(_: Request, error: UnusableError) -> Response:
+        status = 413 if error.reason == Reason.TOO_LARGE else 422
+        return _json({"detail": str(error), "reason": error.reason}, status)
+
+    @app.exception_handler(NotReadyError)
+    @app.exception_handler(UnavailableError)
+    async def unavailable(_: Request, error: Exception) -> Response:
+        return _json({"detail": str(error)}, 503)
+
+    return app
+
+
+async def _body(request: Request) -> bytes:
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        if len(body) > MAX_BODY_BYTES:
+            raise UnusableError(Reason.TOO_LARGE, f"a request may hold {MAX_BODY_BYTES} bytes")
+    return bytes(body)
+
+
+def _items(body: bytes) -> tuple[list[Any], bool]:
+    """The body's items, and whether they came as a list."""
+    content = decode_json(body)
+    if not isinstance(content, list):
+        return [content], False
+    if len(content) > MAX_ITEMS:
+        raise UnusableError(Reason.TOO_LARGE, f"a request may hold {MAX_ITEMS} items")
+    return content, True
+
+
+def _probe(problem: str | None) -> Response:
+    return _json({"ok": False, "detail": problem}, 503) if problem else _json({"ok": True})
+
+
+def _json(content: Any, status: int = 200) -> Response:
+    return Response(encode_json(content), status, media_type="application/json")

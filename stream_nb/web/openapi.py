@@ -1,0 +1,69 @@
+"""The shapes of requests and answers, for the OpenAPI description."""
+
+from typing import Any
+
+from stream_nb.streaming.layout import Layout
+
+Schema = dict[str, Any]
+
+_LABEL: Schema = {"type": ["string", "integer", "boolean"]}
+_INTEGER: Schema = {"type": "integer"}
+
+
+def _object(**properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties}
+
+
+def _by_class(schema: Schema) -> Schema:
+    return {"type": "object", "additionalProperties": schema}
+
+
+def one_or_list(schema: Schema) -> Schema:
+    return {"oneOf": [schema, {"type": "array", "items": schema}]}
+
+
+PREDICTION = _object(
+    id={},
+    label=_LABEL,
+    probabilities=_by_class({"type": "number"}),
+    model_version=_INTEGER,
+    ref={"type": "null"},
+    fields={"type": "object"},
+)
+ACCEPTED = _object(accepted=_INTEGER)
+MODEL = _object(
+    name={"type": "string"},
+    version=_INTEGER,
+    age_seconds={"type": ["number", "null"]},
+    class_counts=_by_class(_INTEGER),
+    vocabulary_size=_INTEGER,
+    settings={"type": ["object", "null"]},
+)
+_PROBLEM = _object(detail={"type": "string"}, reason={"type": "string"})
+_PROBLEMS = {
+    413: "The request is too large.",
+    422: "An item cannot be used, and nothing was done.",
+    503: "The model or its storage is not ready. Try again.",
+}
+
+
+def _json(schema: Schema, **more: Any) -> Schema:
+    return {"content": {"application/json": {"schema": schema, **more}}}
+
+
+def answers(schema: Schema, *statuses: int) -> dict[int | str, Schema]:
+    success: dict[int | str, Schema] = {200: _json(schema)}
+    return success | {at: {"description": _PROBLEMS[at], **_json(_PROBLEM)} for at in statuses}
+
+
+def request(layout: Layout, *, is_labelled: bool) -> Schema:
+    """The body of a POST, with its fields where this service's paths put them."""
+    example = layout.document("m1", "Claim your free prize", "spam" if is_labelled else None)
+    types = layout.document(("string", "integer"), ("string",), _LABEL["type"] if is_labelled else None)
+    return {"requestBody": {"required": True, **_json(one_or_list(_schema_of(types)), example=example)}}
+
+
+def _schema_of(types: Any) -> Schema:
+    if isinstance(types, dict):
+        return _object(**{name: _schema_of(inner) for name, inner in types.items()})
+    return {"type": list(types)}
