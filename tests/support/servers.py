@@ -1,0 +1,50 @@
+"""Real servers on loopback."""
+
+import os
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+
+from tests.support.needs import ROOT, need_programs
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.05)
+    return value
+
+
+@contextmanager
+def running(command, port, log_path, seconds=60, env=None):
+    """A server, from when it accepts connections."""
+    with open(log_path, "a") as log:
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | (env or {}))
+
+    def accepts():
+        assert process.poll() is None, log_path.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        eventually(accepts, seconds)
+        yield f"127.0.0.1:{port}"
+    finally:
+        process.kill()
+        process.wait()
+
+
+def running_broker(folder, port=None, controller_port=None):
+    need_programs("java", "mvn")
+    port = port or free_port()
+    command = [ROOT / "deploy" / "local-kafka.sh", str(port), folder / "kafka"]
+    env = {"CONTROLLER_PORT": str(controller_port or free_port())}
+    return running(command, port, folder / "kafka.log", 280, env)

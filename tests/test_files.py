@@ -1,0 +1,104 @@
+import gzip
+
+import pytest
+
+from stream_nb.errors import InputError
+from stream_nb.files.checked import checked_file
+from stream_nb.files.options import FileOptions
+from stream_nb.streaming.layout import Layout
+from tests.support.needs import corpus, corpus_path
+from tests.support.reference import labelled
+
+EXPECTED = labelled(["win, win", "café", "see you"], ["spam", "ham", "ham"])
+CLEAN = 'text,label\n"win, win",spam\ncafé,ham\nsee you,ham\n'
+LINES = '{"text": "win, win", "label": "spam"}\n{"text": "café", "label": "ham"}\n{"text": "see you", "label": "ham"}'  # noqa: E501
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="file.csv", needs_labels=True, **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return documents_of(tmp_path / name, needs_labels, **options)
+
+    return read
+
+
+def documents_of(path, needs_labels=True, **options):
+    with checked_file(str(path), Layout(), FileOptions(**options), needs_labels=needs_labels) as file:
+        documents = list(file.documents)
+    assert len(documents) == file.size
+    return documents
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "SMS\nExported today,\n\n" + CLEAN + ",\n  \n",
+        " Label ;Message;Notes\nspam;win, win;x\n\nham ;café;\nham;see you;\n",
+        'text, label,\n"win, win", spam,\ncafé, ham,\nsee you, ham,\n',
+        "label,text\nspam,win, win\nham,café\nham,see you\n",
+        "label\ttext\nspam\twin, win\nham\tcafé\nHam.\tsee you\n",
+        "\n" + LINES + "\n\n",
+        "[" + LINES.replace("\n", ",\n") + "]",
+    ],
+)
+def test_files_as_people_save_them(read, content):
+    assert read(content) == EXPECTED
+
+
+def test_options(read):
+    assert read(gzip.compress(CLEAN.encode("utf-16")), "file.csv.gz", encoding="utf-16") == EXPECTED
+    columns = {"text_column": ("Subject", "body"), "label_column": "y", "id_column": "n"}
+    assert read("n,subject,body,y\n7,Hi,there,1\n", **columns) == [
+        {"id": "7", "text": "Hi\nthere", "label": "1"}
+    ]
+    assert read('text\tlabel\n"Hi" there\ta\n', literal_quotes=True) == labelled(['"Hi" there'], ["a"])
+    assert read("text,label\nx,A\ny,a\n", exact_labels=True) == labelled("xy", "Aa")
+
+
+def test_files_without_a_header_or_labels(read):
+    assert read('"hi\tham\nyo"\tham\nwin\tspam\n') == labelled(['"hi', 'yo"', "win"], ["ham", "ham", "spam"])
+    assert read("hi, you\n\nyo\n", "file.txt", needs_labels=False) == [{"text": "hi, you"}, {"text": "yo"}]
+    assert read("text\nhi, you\n", needs_labels=False) == [{"text": "hi, you"}]
+
+
+def test_json_keeps_its_other_fields(read):
+    document = {"id": 1, "text": "hi", "label": True, "source": "user"}
+    assert read('{"id": 1, "text": "hi", "label": true, "source": "user"}') == [document]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no messages"),
+        ("text,label\n", "no messages"),
+        (CLEAN.encode("latin-1"), "--encoding"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        ("foo,bar\nhi,ham\nyo,ham\n", "--text-column"),
+        ("text,verdict\nhi,ham\n", "--label-column"),
+        ("text,label,Label\nhi,a,b\n", "twice"),
+        (CLEAN + "a, b,ham\n", "line 5 has 3 cells"),
+        (CLEAN + "no label\n", "line 5: it has no label"),
+        (CLEAN + '"open,ham\nmore,ham\n', "line 5: .*--literal-quotes"),
+        (LINES + "\n{broken", "line 4: it is not JSON"),
+        ('{"body": "hi", "label": "a"}', "line 1: .*--text-path"),
+    ],
+)
+def test_a_file_that_cannot_be_used_names_the_cause(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+def test_a_cut_gzip_file_is_refused(read):
+    with pytest.raises(InputError, match="damaged"):
+        read(gzip.compress(CLEAN.encode())[:-5], "file.csv.gz")
+
+
+def test_the_sms_collection_as_published():
+    documents = documents_of(corpus_path("as-published/SMSSpamCollection"))
+    assert [(row["text"].strip(), row["label"]) for row in documents] == [
+        (text.strip(), label) for text, label in zip(*corpus("sms"), strict=True)
+    ]
+    assert len(documents_of(corpus_path("as-published/spam.csv"), encoding="latin-1")) == 5572

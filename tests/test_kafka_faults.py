@@ -1,0 +1,198 @@
+"""The promises under faults, on a real broker and on each client."""
+
+import random
+import signal
+import socket
+import sys
+from collections import Counter
+
+import pytest
+
+from stream_nb import TextClassifier
+from stream_nb.service.worker import patiently
+from stream_nb.streaming.entries import Chunk, read_entry
+from tests.support import reference
+from tests.support.cluster import Cluster
+from tests.support.needs import ROOT, corpus
+from tests.support.reference import labelled, random_messages, two_classes
+from tests.support.servers import eventually, free_port, running_broker
+
+DYING = [sys.executable, ROOT / "tests" / "support" / "dying.py"]
+
+
+def wait_for_members(cluster, role, count):
+    """Until the group has settled with this many members."""
+
+    def is_stable():
+        (group,) = cluster.admin.describe_groups([cluster.topic(role)]).values()
+        return group["group_state"] == "Stable" and len(group["members"]) == count
+
+    eventually(is_stable)
+
+
+def snapshots_in(cluster):
+    """Whether each snapshot in the log is complete."""
+    entries = [read_entry(record.offset(), record.value()) for record in cluster.records("model")]
+    chunks = Counter((one.writer, one.sequence, one.count) for one in entries if isinstance(one, Chunk))
+    return [seen == count for (_, _, count), seen in chunks.items()]
+
+
+def test_exactly_once_through_kills_snapshots_and_trims(cluster):
+    texts, labels = corpus("enron1")
+    documents = [document | {"id": at} for at, document in enumerate(labelled(texts, labels))]
+    # Small records make snapshots of many chunks, and deltas that have to be split.
+    cluster.create("model", retention_ms=-1, max_message_bytes=50_000)
+    producer, fed = cluster.producer(), 0
+
+    def feed(until, between=lambda: None):
+        nonlocal fed
+        while fed < until:
+            for role in "labels", "messages":
+                cluster.produce(role, documents[fed : min(fed + 40, until)], partitions=4, producer=producer)
+            fed = min(fed + 40, until)
+            between()
+
+    def start_learner(**how):
+        return cluster.start("learner", "--snapshot-interval", 0, **how)
+
+    doomed = [start_learner(command=DYING) for _ in range(2)]
+    scorers = [cluster.start("scorer", command=DYING), cluster.start("scorer")]
+    feed(200)
+    wait_for_members(cluster, "learners", 2)
+    wait_for_members(cluster, "scorers", 2)
+    feed(2000)
+    eventually(lambda: any(learner.process.poll() == -signal.SIGKILL for learner in doomed))
+    assert snapshots_in(cluster)[-1] is False
+
+    assert scorers[0].process.wait(60) == -signal.SIGKILL
+    feed(2400)
+    for victim in doomed:
+        victim.kill()
+    learners = [start_learner(), start_learner()]
+    scorers[0] = cluster.start("scorer")
+    wait_for_members(cluster, "learners", 2)
+    feed(len(documents), between=lambda: learners[0].wait_for_labels(fed - 120))
+
+    eventually(lambda: cluster.log.starts(cluster.topic("model"))[0] > 0)
+    offline = TextClassifier(scoring="multinomial").partial_fit(texts, labels)
+    fresh = cluster.start("scorer")
+    for service in fresh, *scorers, *learners:
+        model = service.wait_for_labels(len(texts))
+        assert (model["class_counts"], model["vocabulary_size"]) == (
+            offline.class_counts,
+            offline.vocabulary_size,
+        )
+    answers = fresh.http.post("/score", json=documents).json()
+    assert [list(answer["probabilities"].values()) for answer in answers] == offline.predict_proba(
+        texts
+    ).tolist()
+    assert cluster.fresh_scorer_counts() == reference.counts(texts, labels)
+    assert sum(snapshots_in(cluster)) >= 2
+
+    eventually(lambda: len({one["id"] for one in cluster.documents("predictions")}) == len(documents))
+    assert len({(one["id"], one["ref"]) for one in cluster.documents("predictions")}) == len(documents)
+    assert cluster.size("rejected") == 0
+
+
+def test_a_zombie_that_trims_overtake_rejoins_without_counting_twice(cluster):
+    choose, texts, labels = random.Random(0), [], []
+
+    def feed(size):
+        more = [choose.randbytes(200).hex(" ", 4) for _ in range(size)], choose.choices(["a", "b"], k=size)
+        texts.extend(more[0])
+        labels.extend(more[1])
+        cluster.produce("labels", labelled(*more), partitions=4)
+
+    zombie, other = (cluster.start("learner", "--snapshot-interval", 0) for _ in range(2))
+    wait_for_members(cluster, "learners", 2)
+    feed(100)
+    zombie.process.send_signal(signal.SIGSTOP)
+    other.wait_for_labels(100)
+    model = cluster.topic("model")
+    for _ in range(2):  # the first round is for the fetch that the zombie had in flight
+        passed = cluster.log.ends(model)[0] + 1
+        while cluster.log.starts(model)[0] <= passed:
+            assert len(texts) < 50_000
+            feed(100)
+            other.wait_for_labels(len(texts))
+    zombie.process.send_signal(signal.SIGCONT)
+    feed(100)
+    wait_for_members(cluster, "learners", 2)
+    other.stop()
+    feed(100)
+    assert zombie.wait_for_labels(len(texts))["class_counts"] == Counter(labels)
+    assert "restoring again" in zombie.log
+    assert cluster.fresh_scorer_counts() == reference.counts(texts, labels)
+
+
+def test_labels_that_retention_took_are_reported(cluster):
+    cluster.produce("labels", two_classes(5))
+    cluster.trim("labels", 4)  # before the model existed, so no loss
+    first = cluster.start("learner")
+    first.wait_for_labels(6)
+    assert first.metric("lost_records_total") == 0
+    first.stop()
+    cluster.produce("labels", two_classes(5))
+    cluster.trim("labels", 16)
+    second = cluster.start("learner")
+    assert second.wait_for_labels(10)["class_counts"] == {"ham": 5, "spam": 5}
+    assert (second.metric("lost_records_total"), "lost 6 offsets" in second.log) == (6, True)
+
+
+def test_a_recreated_labels_topic_is_read_from_its_start(cluster):
+    cluster.produce("labels", two_classes(5))
+    learner = cluster.start("learner")
+    learner.wait_for_labels(10)
+    learner.process.send_signal(signal.SIGSTOP)
+    cluster.log.delete([cluster.topic("labels")])
+    eventually(lambda: cluster.topic("labels") not in cluster.admin.list_topics())
+    cluster.produce("labels", labelled(["new"] * 25, ["new"] * 25))
+    learner.process.send_signal(signal.SIGCONT)
+    assert learner.wait_for_labels(35)["class_counts"] == {"ham": 5, "new": 25, "spam": 5}
+
+
+def test_a_log_without_its_start_or_a_snapshot_stops_the_reader(cluster):
+    cluster.produce("labels", two_classes(5))
+    learner = cluster.start("learner")
+    learner.wait_for_labels(10)
+    learner.stop()
+    cluster.trim("model", 1)
+    assert "no snapshot" in cluster.processes.run("scorer", "--port", 0, *cluster.flags, status=1).stderr
+
+
+@pytest.mark.parametrize(("partitions", "cause"), [(1, "set retention.ms=-1"), (2, "has 2 partitions")])
+def test_a_model_topic_that_would_lose_the_model_is_refused(cluster, partitions, cause):
+    cluster.create("model", partitions)
+    assert cause in cluster.processes.run("learner", "--port", 0, *cluster.flags, status=1).stderr
+
+
+def test_services_outlive_a_killed_broker(processes, tmp_path):
+    texts, labels = random_messages(random.Random(0), 400)
+    documents, ports = labelled(texts, labels), (free_port(), free_port())
+    with running_broker(tmp_path, *ports) as address:
+        clusters = [Cluster(address, client, processes) for client in ("kafka-python", "confluent-kafka")]
+        services = [cluster.start("serve") for cluster in clusters]
+        for cluster, service in zip(clusters, services, strict=True):
+            cluster.produce("labels", documents[:100], partitions=4)
+            service.wait_for_labels(100)
+        for cluster in clusters:
+            cluster.produce("labels", documents[100:200], partitions=4)
+            cluster.close()
+    assert services[0].http.post("/score", json={"text": "free"}).status_code == 200
+    with running_broker(tmp_path, *ports):
+        for old, service in zip(clusters, services, strict=True):
+            cluster = Cluster(address, old.client, processes, old.name)
+            patiently(lambda: cluster.log.ends(cluster.topic("labels")))  # noqa: B023
+            for role in "labels", "messages":
+                cluster.produce(role, documents[200:], partitions=4)
+            assert service.wait_for_labels(400)["class_counts"] == Counter(labels)
+            cluster.documents("predictions", 200)
+            assert cluster.fresh_scorer_counts() == reference.counts(texts, labels)
+            cluster.close()
+
+
+def test_no_broker(processes):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        result = processes.run("send", "-", "--kafka", address, stdin="text,label\nhi,a\n", status=1)
+    assert f"no Kafka broker answers at {address}" in result.stderr

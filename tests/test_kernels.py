@@ -1,0 +1,96 @@
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+
+from stream_nb.kernels.table import place
+from stream_nb.model.features import extract
+from stream_nb.model.vocabulary import Vocabulary, as_buffer
+
+analyse = CountVectorizer().build_analyzer()
+
+
+def our_words(texts):
+    found = []
+    for buffer, spans, ends in extract(texts):
+        features = [buffer[start:stop].tobytes() for start, stop in spans.reshape(-1, 2).tolist()]
+        assert {feature[0] for feature in features} <= {0}, "each starts with its kind"
+        words = [feature[1:].decode() for feature in features]
+        found += [words[start:stop] for start, stop in zip([0, *ends], ends, strict=False)]
+    return found
+
+
+def test_every_character_of_unicode_splits_as_in_scikit_learn():
+    characters = [chr(code) for code in range(sys.maxunicode + 1)]
+    texts = [
+        "".join(f"{one} a{one}b " for one in characters[first : first + 64])
+        for first in range(0, len(characters), 64)
+    ]
+    assert our_words(texts) == [analyse(text) for text in texts]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_texts_split_as_in_scikit_learn(seed):
+    choose = random.Random(seed)
+    alphabet = "aZ9_ .'\0\n\x7féİıΣσßẞǅK好²½\u0301\u200d\ud83d😀𝐀𐐀ÿ"
+    texts = ["".join(choose.choices(alphabet, k=choose.randrange(40))) for _ in range(3000)]
+    assert our_words(texts) == [analyse(text) for text in texts]
+
+
+@pytest.mark.parametrize("texts", [[], [""], ["", "", "ab"], ["x" * 10_000_000, "ab"], ["a " * 500_000]])
+def test_empty_and_huge_texts(texts):
+    assert our_words(texts) == [analyse(text) for text in texts]
+
+
+@pytest.mark.parametrize("is_colliding", [False, True])
+def test_vocabulary_numbers_features_as_a_dict_would(is_colliding):
+    choose, vocabulary, expected = random.Random(0), Vocabulary(), {}
+    if is_colliding:
+        vocabulary._seeds[:] = 0  # so that only the comparison of bytes tells features apart
+    for admit in [True, False] * 4:
+        # Long shared prefixes and zero bytes catch a comparison that stops short or trusts padding.
+        names = [
+            b"p" * choose.choice([0, 7, 14, 30, 45]) + bytes(choose.choices(b"\0ab", k=choose.randint(1, 6)))
+            for _ in range(1500)
+        ]
+        buffer, spans = as_buffer(np.frombuffer(b"".join(names), np.uint8), [len(name) for name in names])
+        for name in names * admit:
+            expected.setdefault(name, len(expected) + 1)
+        assert vocabulary.rows(buffer, spans, admit=admit).tolist() == [
+            expected.get(name, 0) for name in names
+        ]
+    assert vocabulary.capacity > Vocabulary().capacity
+
+
+def test_these_tests_check_bounds():
+    vocabulary, rows = Vocabulary(), np.zeros(1, np.uint32)
+    table = vocabulary._slots, vocabulary._offsets, vocabulary._arena, 1, vocabulary._seeds
+    with pytest.raises(IndexError):
+        place(np.ones(3, np.uint8), np.array([0, 3]), rows, 0, *table, False)
+
+
+def test_the_warm_up_compiles_all_that_a_service_runs(tmp_path):
+    script = """
+import sys
+from pathlib import Path
+from stream_nb.kernels import counting, scoring, table, words
+from stream_nb.service.connect import open_log
+from stream_nb.service.service import Service
+from stream_nb.service.settings import Settings
+
+def compiled():
+    kernels = [one for module in (counting, scoring, table, words) for one in vars(module).values()]
+    return [len(kernel.signatures) for kernel in kernels if hasattr(kernel, "py_func")]
+
+settings = Settings(data=Path(sys.argv[1]))
+with Service(settings, open_log(settings), ["learner", "scorer"]) as service:
+    before = compiled()
+    service.learn([{"text": "", "label": 1}, {"text": "déjà vu", "label": 2}])
+    service.score([{"text": "vu"}, {"text": ""}])
+    service.score([])
+assert compiled() == before and any(before)
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
