@@ -43,7 +43,17 @@ def service(role, *flags):
     """A stream-nb process. Gives a function that GETs a route, or returns None while that fails."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "stream_nb", role, "--port", str(port), "--scoring", "multinomial", *flags]
+    command = [
+        sys.executable,
+        "-m",
+        "stream_nb",
+        role,
+        "--port",
+        str(port),
+        "--scoring",
+        "multinomial",
+        *flags,
+    ]
     process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
 
     def get(route):

@@ -48,7 +48,9 @@ def delays(kafka, name, records, rate, seconds):
             for record in consumer.consume(1000, 0.002):
                 prediction = json.loads(record.value())
                 probe, partition = prediction["id"]
-                if probe in waiting and prediction["probabilities"]["spam"] > 0.999:  # unknown, it is the prior
+                if (
+                    probe in waiting and prediction["probabilities"]["spam"] > 0.999
+                ):  # unknown, it is the prior
                     sent_at, partitions = waiting[probe]
                     partitions.discard(partition)
                     if not partitions:
@@ -63,7 +65,9 @@ def run(arguments, client, records):
     flags = ["--kafka", arguments.kafka, "--name", name, "--client", client, "--partitions", str(PARTITIONS)]
     with ExitStack() as stack:
         admin = stack.enter_context(KafkaAdminClient(bootstrap_servers=arguments.kafka))
-        stack.callback(lambda: admin.delete_topics([one for one in admin.list_topics() if one.startswith(name)]))
+        stack.callback(
+            lambda: admin.delete_topics([one for one in admin.list_topics() if one.startswith(name)])
+        )
         for role in ["learner", "scorer"] * 2:
             stack.enter_context(service(role, *flags))
         producer = Producer({"bootstrap.servers": arguments.kafka})

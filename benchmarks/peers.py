@@ -3,6 +3,7 @@
 import string
 
 import numpy as np
+import pandas as pd
 import vowpalwabbit
 from river import feature_extraction, naive_bayes
 from sklearn.feature_extraction.text import HashingVectorizer
@@ -64,6 +65,23 @@ class River(Contender):
         return [max(row, key=row.get) for row in probabilities]
 
 
+class RiverBatches(Contender):
+    name = "river, mini-batches"
+
+    def __init__(self, classes):
+        super().__init__(classes)
+        self._model = feature_extraction.BagOfWords(strip_accents=False) | naive_bayes.MultinomialNB()
+
+    def learn(self, texts, labels):
+        self._model.learn_many(pd.Series(texts), pd.Series(labels))
+
+    def score(self, texts):
+        return self._model.predict_proba_many(pd.Series(texts))
+
+    def verdicts(self, probabilities):
+        return probabilities.idxmax(axis=1).tolist()
+
+
 class VowpalWabbit(Contender):
     name = "Vowpal Wabbit"
     # It splits on spaces itself, so one table lookup a byte is all the preparation that it needs.
@@ -87,7 +105,9 @@ class VowpalWabbit(Contender):
         return [self._model.predict(f"| {text.encode().translate(self._FOLD).decode()}") for text in texts]
 
     def verdicts(self, probabilities):
-        return super().verdicts([[1 - p, p] for p in probabilities] if len(self.classes) == 2 else probabilities)
+        return super().verdicts(
+            [[1 - p, p] for p in probabilities] if len(self.classes) == 2 else probabilities
+        )
 
 
-CONTENDERS = [StreamNB, ScikitLearn, River, VowpalWabbit]
+CONTENDERS = [StreamNB, ScikitLearn, River, RiverBatches, VowpalWabbit]

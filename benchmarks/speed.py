@@ -22,7 +22,9 @@ def measure(contender, texts, labels, size):
     scores = [model.score(batch) for batch in unseen]
     scored = time.perf_counter()
     verdicts = [verdict for batch in scores for verdict in model.verdicts(batch)]
-    accuracy = statistics.mean(verdict == label for verdict, label in zip(verdicts, labels[1::2], strict=True))
+    accuracy = statistics.mean(
+        verdict == label for verdict, label in zip(verdicts, labels[1::2], strict=True)
+    )
     return len(texts[::2]) / (learned - began), len(verdicts) / (scored - learned), accuracy
 
 
@@ -44,7 +46,9 @@ def main():
             [measure(contender, texts, labels, arguments.batch) for contender in CONTENDERS]
             for _ in range(arguments.rounds)
         ]
-        medians = [list(map(statistics.median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
+        medians = [
+            list(map(statistics.median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)
+        ]
         for contender, (learning, scoring, accuracy) in zip(CONTENDERS, medians, strict=True):
             cells = [name, contender.name]
             for rate, ours in zip((learning, scoring), medians[0], strict=False):

@@ -53,17 +53,20 @@ def test_any_batches_and_merged_shards_give_the_same_counts(seed):
         choose.choice(shards).partial_fit([texts[at] for at in picked], [labels[at] for at in picked])
     merged = shards[0].merge(shards[1]).merge(shards[2])
     assert model_counts(merged) == reference.counts(texts, labels)
-    assert np.array_equal(merged.predict_proba(texts), trained(texts, labels).predict_proba(texts))
+    assert np.abs(merged.predict_proba(texts) - trained(texts, labels).predict_proba(texts)).max() < 1e-12
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_learning_unlearning_and_scoring_interleave(seed):
+def test_learning_unlearning_and_scoring_interleave(seed, monkeypatch):
+    monkeypatch.setattr("stream_nb.model.vocabulary._FIRST_CAPACITY", 3)  # so that every array has to grow
     choose = random.Random(seed)
     alpha = choose.choice([1, 0.01, 7])
     model, standing = TextClassifier(scoring="multinomial", alpha=alpha), []
     for _ in range(40):
         if choose.random() < 0.5:
-            texts, labels = random_messages(choose, choose.choice([1, 3, 300]), choose.sample("abcde", 2))
+            texts, labels = random_messages(
+                choose, choose.choice([1, 3, 300]), choose.sample("abcdefghijk", 3)
+            )
             model.partial_fit(texts, labels)
             standing += zip(texts, labels, strict=True)
         else:

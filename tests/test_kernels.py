@@ -29,7 +29,9 @@ def test_every_character_of_unicode_splits_as_in_scikit_learn():
         "".join(f"{one} a{one}b " for one in characters[first : first + 64])
         for first in range(0, len(characters), 64)
     ]
-    assert our_words(texts) == [analyse(text) for text in texts]
+    # One at a time, since a single awkward capital has Python lower its whole chunk.
+    texts += [f"a{one}b {one}{one}" for one in characters if one.lower() != one]
+    assert [our_words([text])[0] for text in texts] == [analyse(text) for text in texts]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -46,14 +48,15 @@ def test_empty_and_huge_texts(texts):
 
 
 @pytest.mark.parametrize("is_colliding", [False, True])
-def test_vocabulary_numbers_features_as_a_dict_would(is_colliding):
+def test_vocabulary_numbers_features_as_a_dict_would(is_colliding, monkeypatch):
+    monkeypatch.setattr("stream_nb.model.vocabulary._FIRST_CAPACITY", 100)
     choose, vocabulary, expected = random.Random(0), Vocabulary(), {}
     if is_colliding:
-        vocabulary._seeds[:] = 0  # so that only the comparison of bytes tells features apart
+        vocabulary._seeds[:] = 0  # so that many share a slot, and their bytes must tell them apart
     for admit in [True, False] * 4:
         # Long shared prefixes and zero bytes catch a comparison that stops short or trusts padding.
         names = [
-            b"p" * choose.choice([0, 7, 14, 30, 45]) + bytes(choose.choices(b"\0ab", k=choose.randint(1, 6)))
+            b"p" * choose.choice([0, 5, 12, 27, 45]) + bytes(choose.choices(b"\0ab", k=choose.randint(1, 6)))
             for _ in range(1500)
         ]
         buffer, spans = as_buffer(np.frombuffer(b"".join(names), np.uint8), [len(name) for name in names])
@@ -62,12 +65,12 @@ def test_vocabulary_numbers_features_as_a_dict_would(is_colliding):
         assert vocabulary.rows(buffer, spans, admit=admit).tolist() == [
             expected.get(name, 0) for name in names
         ]
-    assert vocabulary.capacity > Vocabulary().capacity
+    assert vocabulary.capacity > 100
 
 
 def test_these_tests_check_bounds():
     vocabulary, rows = Vocabulary(), np.zeros(1, np.uint32)
-    table = vocabulary._slots, vocabulary._offsets, vocabulary._arena, 1, vocabulary._seeds
+    table = vocabulary._slots, vocabulary._heads, vocabulary._offsets, vocabulary._arena, 1, vocabulary._seeds
     with pytest.raises(IndexError):
         place(np.ones(3, np.uint8), np.array([0, 3]), rows, 0, *table, False)
 

@@ -48,8 +48,8 @@ def read_documents(
                     yield f"line {row.line}", layout.document(row.id, row.text, row.label)
             else:
                 raise InputError(
-                    "no header names a column of text: give --text-column and --label-column, or add a header "
-                    f"such as text,label. The first line is {opening.splitlines()[0][:100]!r}"
+                    "no header names a column of text: give --text-column and --label-column, or add a "
+                    f"header such as text,label. The first line is {opening.splitlines()[0][:100]!r}"
                 )
     except UnicodeError:
         raise InputError(

@@ -17,8 +17,9 @@ Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Octets = NDArray[np.uint64]
 Rows = NDArray[np.uint32]
-Seeds = NDArray[np.uint64]
+Tags = NDArray[np.uint16]
 
 # Features are compared 16 bytes at a time, so every buffer of them ends with this much slack.
 PADDING = 16

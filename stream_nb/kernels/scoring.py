@@ -1,63 +1,79 @@
-"""Turns counts into weights, and weights into probabilities."""
+"""Turns counts into weights, a weight for each cell, and weights into probabilities."""
 
 import math
 
 import numpy as np
 from numba import uint64
 
-from stream_nb.kernels.jit import Floats, Ints, Rows, kernel
+from stream_nb.kernels.counting import MASK, OCCURRENCES, START
+from stream_nb.kernels.jit import Floats, Ints, Rows, Tags, kernel
 
 
 @kernel
 def refresh_weights(
-    rows: Rows, counts: Ints, columns: Ints, smoothing: float, stamps: Ints, weighed: Ints, weights: Floats
+    rows: Rows, cells: Ints, blocks: Rows, stamps: Ints, smoothing: float, weighed: Ints, weights: Floats
 ) -> None:
-    """Set `weights[row, k]` to log(1 + counts[columns[k], row] / smoothing) where a row has changed."""
+    """Set a cell's weight to log(1 + occurrences / smoothing), in those of the rows that have changed."""
     stale, found = np.empty(len(rows) + 1, np.uint32), uint64(0)
-    for at in range(len(rows)):
+    for at in range(len(rows)):  # with no branch to mispredict
         row = stale[found] = rows[at]
         found += uint64(weighed[row] != stamps[row])
         weighed[row] = stamps[row]
-    # Most counts are zero. Listing the others first keeps both loops free of mispredicted branches.
-    filled = np.empty(len(columns) + 1, np.uint32)
     for row in stale[:found]:
-        nonzero = uint64(0)
-        for k in range(len(columns)):
-            count = counts[uint64(columns[k]), row]
-            weights[row, k], filled[nonzero] = count, k
-            nonzero += uint64(count != 0)
-        for at in range(nonzero):
-            weights[row, filled[at]] = math.log(1 + weights[row, filled[at]] / smoothing)
+        start = uint64(blocks[row, START])
+        for cell in range(start, start + uint64(blocks[row, MASK] + 1)):
+            count = cells[cell, OCCURRENCES]
+            weights[cell] = math.log(1 + count / smoothing) if count else 0.0
 
 
 @kernel
 def score_messages(
-    rows: Rows, ends: Ints, stamps: Ints, weights: Floats, base: Floats, per_feature: Floats, scores: Floats
+    rows: Rows,
+    ends: Ints,
+    tags: Tags,
+    blocks: Rows,
+    stamps: Ints,
+    weights: Floats,
+    columns: Ints,
+    base: Floats,
+    per_feature: Floats,
+    scores: Floats,
 ) -> int:
-    """Score each message: the softmax of `base` plus `weights[row] + per_feature` for each live row.
+    """Score each message: the softmax of `base`, plus `per_feature` and its weights for each live row.
 
-    Rows that are not live must have zero weights. Returns how many of `rows` were live.
+    `columns` gives the order of `base`, `per_feature` and `scores`. Past its last cell, `weights` has a zero for
+    each class. Returns how many of `rows` were live.
     """
-    classes = len(base)
+    classes, one = uint64(len(columns)), uint64(1)
+    sums = np.empty(len(columns) + 1)  # by tag
+    vectors, others = np.empty(len(rows) + 4, np.uint32), np.empty(len(rows) + 1, np.uint32)
     all_known, begin = 0, 0
     for message in range(len(ends)):
-        end, known = ends[message], 0
-        for at in range(begin, end):
-            known += stamps[rows[uint64(at)]] != 0
-        for k in range(classes):
-            scores[message, k] = base[k] + known * per_feature[k]
-        # Four rows a pass, so that each sum makes fewer trips through memory.
-        at = begin
-        while at + 4 <= end:
-            a, b, c, d = rows[uint64(at)], rows[uint64(at + 1)], rows[uint64(at + 2)], rows[uint64(at + 3)]
+        # Common words have blocks that are plain vectors. Sort them from the others without a branch.
+        known, vector_count, other_count = 0, uint64(0), uint64(0)
+        for at in range(begin, ends[message]):
+            row = rows[uint64(at)]
+            is_known, is_vector = stamps[row] != 0, uint64(blocks[row, MASK]) + one >= classes
+            vectors[vector_count], others[other_count] = blocks[row, START], row
+            vector_count += uint64(is_known & is_vector)
+            other_count += uint64(is_known & (not is_vector))
+            known += is_known
+
+        sums[:] = 0
+        for at in range(4):
+            vectors[vector_count + uint64(at)] = len(weights) - len(columns)  # which are zeros
+        for at in range(0, np.int64(vector_count), 4):  # four a pass, for fewer trips through memory
+            a, b, c, d = vectors[at], vectors[at + 1], vectors[at + 2], vectors[at + 3]
             for k in range(classes):
-                scores[message, k] += (weights[a, k] + weights[b, k]) + (weights[c, k] + weights[d, k])
-            at += 4
-        for rest in range(at, end):
-            for k in range(classes):
-                scores[message, k] += weights[rows[uint64(rest)], k]
+                sums[k + one] += (weights[a + k] + weights[b + k]) + (weights[c + k] + weights[d + k])
+        for row in others[:other_count]:
+            start = uint64(blocks[row, START])
+            for cell in range(start, start + uint64(blocks[row, MASK] + 1)):
+                sums[uint64(tags[cell])] += weights[cell]
+
         highest, total = -math.inf, 0.0
         for k in range(classes):
+            scores[message, k] = base[k] + known * per_feature[k] + sums[uint64(columns[k]) + one]
             highest = max(highest, scores[message, k])
         for k in range(classes):
             scores[message, k] = math.exp(scores[message, k] - highest)
@@ -65,5 +81,5 @@ def score_messages(
         for k in range(classes):
             scores[message, k] /= total
         all_known += known
-        begin = end
+        begin = ends[message]
     return all_known

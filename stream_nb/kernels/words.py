@@ -3,10 +3,11 @@
 import numpy as np
 from numba import uint8, uint64
 
-from stream_nb.kernels.jit import PADDING, Bytes, Flags, Ints, kernel
+from stream_nb.kernels.jit import PADDING, Bytes, Ints, Rows, kernel
 
 SEPARATOR = 0xFF  # never occurs in UTF-8
 WORD_KIND = 0
+NOT_IN_PLACE = 1  # in `folds`: the lower case has another length, or depends on its neighbours
 
 # For each byte, how many bits are set and, first in its row, which.
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
@@ -34,18 +35,18 @@ def _fold_ascii(packed: Bytes, letters: Bytes) -> None:
 
 
 @kernel
-def _blank_beyond_ascii(letters: Bytes, is_alphanumeric: Flags, text_ends: Ints) -> None:
-    """Blank the other non-word characters and the separators, noting where each text ends."""
+def _fold_beyond_ascii(letters: Bytes, folds: Rows, text_ends: Ints) -> bool:
+    """Fold the other characters and blank the separators, noting where texts end. False if it cannot."""
     octets = letters.view(np.uint64)
     at, text = 1, 0
     letters[0] = WORD_KIND
     while text < len(text_ends):
-        if octets[uint64(at >> 3)] & uint64(0x8080808080808080) == 0:
-            at = (at | 7) + 1
-            continue
         lead = letters[uint64(at)]
         if lead < 128:
             at += 1
+            if at & 7 == 0:
+                while octets[uint64(at >> 3)] & uint64(0x8080808080808080) == 0:
+                    at += 8
         elif lead == SEPARATOR:
             letters[at] = WORD_KIND
             at += 1
@@ -56,10 +57,17 @@ def _blank_beyond_ascii(letters: Bytes, is_alphanumeric: Flags, text_ends: Ints)
             code = lead & (0x7F >> width)
             for following in range(at + 1, at + width):
                 code = code << 6 | letters[uint64(following)] & 0x3F
-            if not is_alphanumeric[code]:
-                for blanked in range(at, at + width):
-                    letters[uint64(blanked)] = WORD_KIND
+            folded = np.int64(folds[uint64(code)])
+            if folded == NOT_IN_PLACE:
+                return False
+            if folded != code:
+                is_word = folded != 0
+                for following in range(at + width - 1, at, -1):
+                    letters[uint64(following)] = is_word * (0x80 | folded & 0x3F)
+                    folded >>= 6
+                letters[uint64(at)] = is_word * (0xFF00 >> width & 0xFF | folded)
             at += width
+    return True
 
 
 @kernel
@@ -79,17 +87,18 @@ def _find_edges(letters: Bytes, edges: Ints) -> int:
 
 
 @kernel
-def split_words(packed: Bytes, texts: int, is_alphanumeric: Flags) -> tuple[Bytes, Ints, Ints]:
+def split_words(packed: Bytes, texts: int, folds: Rows) -> tuple[Bytes, Ints, Ints]:
     """Split well-formed UTF-8 texts, with a SEPARATOR before, between and after them.
 
-    Characters beyond ASCII must be in lower case already. Returns a buffer, the start and stop of each
-    word in it (flattened), and for each text the number of words up to its end. A word's span takes in the
-    blank before it, which is its kind byte.
+    `folds` gives each character's lower case, or 0 if that is no letter or digit. Returns a buffer, the start
+    and stop of each word in it (flattened), and for each text the number of words up to its end. A word's span
+    takes in the blank before it, which is its kind byte. On meeting NOT_IN_PLACE it returns no ends.
     """
     letters = np.empty((len(packed) + PADDING + 7) // 8 * 8, np.uint8)
     ends = np.empty(texts, np.int64)
     _fold_ascii(packed, letters)
-    _blank_beyond_ascii(letters, is_alphanumeric, ends)
+    if not _fold_beyond_ascii(letters, folds, ends):
+        return letters, ends[:0], ends[:0]
 
     spans = np.empty(len(letters) + 8, np.int64)
     edges = _find_edges(letters, spans)

@@ -10,10 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.errors import FormatError, InputError, NotReadyError
-from stream_nb.kernels.counting import OCCURRENCES
 from stream_nb.kernels.jit import Floats
 from stream_nb.model.counts import Counts
-from stream_nb.model.features import extract
 from stream_nb.model.file import MODEL_FILE, StoredModel, replace_file
 from stream_nb.model.labels import Label
 from stream_nb.model.multinomial import Multinomial, Scores
@@ -63,11 +61,8 @@ class TextClassifier:
 
     def word_counts(self, word: str) -> dict[Label, int]:
         """The word's occurrences in each class, in any letter case. What is not one word has none."""
-        ((buffer, spans, _),) = extract([word])
         with self._lock:
-            rows = self._counts.vocabulary.rows(buffer, spans, admit=False)
-            row = rows[0] if len(rows) == 1 else 0
-            return self._counts.by_class(self._counts.cells[:, row : row + 1, OCCURRENCES].sum(axis=1))
+            return self._counts.word_counts(word)
 
     def partial_fit(self, texts: Iterable[str], labels: Iterable[Label]) -> Self:
         """Add each text's word counts to its label's class."""

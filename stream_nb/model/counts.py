@@ -5,9 +5,18 @@ from typing import Any
 import numpy as np
 
 from stream_nb.errors import InputError
-from stream_nb.kernels.counting import MESSAGES, OCCURRENCES, add_cells, count_messages, read_cells
+from stream_nb.kernels.counting import (
+    MESSAGES,
+    OCCURRENCES,
+    add_cells,
+    claim_cells,
+    count_messages,
+    find_cells,
+    list_cells,
+)
 from stream_nb.kernels.jit import Ints, Rows
 from stream_nb.model.features import extract
+from stream_nb.model.growth import enlarged, grown
 from stream_nb.model.labels import Classes, Label, checked_label
 from stream_nb.model.table import CountTable
 from stream_nb.model.vocabulary import Vocabulary, as_buffer
@@ -29,10 +38,14 @@ class Counts:
     def _clear(self) -> None:
         self.classes = Classes()
         self.vocabulary = Vocabulary()
+        self.totals = np.zeros((0, 2), np.int64)  # by column: occurrences and messages
+        # stream_nb.kernels.counting describes these.
+        self.cells = np.zeros((self.vocabulary.capacity, 2), np.int64)
+        self.tags = np.zeros(self.vocabulary.capacity, np.uint16)
+        self.blocks = np.zeros((self.vocabulary.capacity, 2), np.uint32)
+        self.stamps = np.zeros(self.vocabulary.capacity, np.int64)
+        self._used_cells = 1
         self.live_features = 0
-        self.cells = np.zeros((0, 0, 2), np.int64)  # by column and row
-        self.totals = np.zeros((0, 2), np.int64)  # by column
-        self.stamps = np.zeros(1, np.int64)  # by row: the tick of its last change, 0 if it has no counts
 
     def learn(self, texts: list[str], labels: list[Any]) -> None:
         """Add each message's features to its label's class."""
@@ -42,9 +55,9 @@ class Counts:
         columns = self._admit_labels(labels)
         for buffer, spans, ends in chunks:
             rows = self.vocabulary.rows(buffer, spans, admit=True)
-            self._make_room()
+            self._claim(rows, ends, columns)
             self.live_features += count_messages(
-                rows, ends, columns, ONE, self.cells, self.totals, self.stamps, self.tick
+                rows, ends, columns, ONE, self.tick, self.cells, self.blocks, self.stamps, self.totals
             )
             self.tick += len(ends)
             columns = columns[len(ends) :]
@@ -55,44 +68,53 @@ class Counts:
         class_columns = np.array([classes.column(label) for label in table.labels], np.int64)
         columns = np.repeat(class_columns, table.sizes)
         buffer, spans = as_buffer(table.names, table.lengths)
-        totals = table.totals()
-        if (table.values <= 0).any() or (table.messages <= 0).any():
-            known_rows = self.vocabulary.rows(buffer, spans, admit=False)[table.features]
-            if classes is not self.classes or not self._covers(known_rows, columns, class_columns, table):
-                raise InputError("cannot unlearn what was not learned: check the texts and their labels")
+        is_subtracting = (table.values <= 0).any() or (table.messages <= 0).any()
+        rows = self.vocabulary.rows(buffer, spans, admit=not is_subtracting)[table.features]
+        if is_subtracting and not (
+            classes is self.classes and rows.all() and self._covers(rows, columns, class_columns, table)
+        ):
+            raise InputError("cannot unlearn what was not learned: check the texts and their labels")
 
         self.classes = classes
-        rows = self.vocabulary.rows(buffer, spans, admit=True)[table.features]
-        self._make_room()
         self.tick += 1
-        self.live_features += add_cells(rows, columns, table.values, self.cells, self.stamps, self.tick)
-        self.totals[class_columns] += totals
-        if (
-            self.vocabulary.size > 2 * self.live_features + 1
-            or not self.totals[class_columns, MESSAGES].all()
-        ):
+        self._claim(rows, np.cumsum(table.sizes), class_columns)
+        found = find_cells(rows, columns, self.tags, self.blocks)
+        self.live_features += add_cells(
+            rows, found, table.values, self.tick, self.cells, self.blocks, self.stamps
+        )
+        self.totals[class_columns] += table.totals()
+        if self.vocabulary.size > 2 * self.live_features + 1 or not self.totals[:, MESSAGES].all():
             self._free_empty_rows_and_columns()
 
     def table(self) -> CountTable:
-        size, classes = self.vocabulary.size, len(self.classes)
-        sizes, rows, values = read_cells(self.cells, classes, size)
+        size = self.vocabulary.size
+        rows, found = np.empty((2, self._used_cells), np.int64)
+        count = list_cells(self.cells, self.blocks[:size], rows, found)
+        tags = self.tags[found[:count]]
+        by_column = np.argsort(tags, kind="stable")  # linear, on 16-bit keys
         is_live = self.stamps[:size] != 0
         names, lengths = self.vocabulary.features(is_live)
-        kept = np.flatnonzero(self.totals[:classes, MESSAGES])
+        kept = np.flatnonzero(self.totals[:, MESSAGES])
         return CountTable(
             labels=[self.classes.labels[column] for column in kept],
             messages=self.totals[kept, MESSAGES],
-            sizes=sizes[kept],
+            sizes=np.bincount(tags, minlength=len(self.classes) + 1)[kept + 1],
             names=names,
             lengths=lengths,
-            features=np.cumsum(is_live)[rows] - 1,
-            values=values,
+            features=np.cumsum(is_live)[rows[by_column]] - 1,
+            values=self.cells.take(found[by_column], axis=0),
         )
 
-    def class_counts(self) -> dict[Label, int]:
-        return self.by_class(self.totals[:, MESSAGES])
+    def word_counts(self, word: str) -> dict[Label, int]:
+        ((buffer, spans, _),) = extract([word])
+        rows, columns = self.vocabulary.rows(buffer, spans, admit=False), np.arange(len(self.classes))
+        row = np.full(len(columns), rows[0] if len(rows) == 1 else 0, np.uint32)
+        return self._by_class(self.cells[find_cells(row, columns, self.tags, self.blocks), OCCURRENCES])
 
-    def by_class(self, column_counts: Ints) -> dict[Label, int]:
+    def class_counts(self) -> dict[Label, int]:
+        return self._by_class(self.totals[:, MESSAGES])
+
+    def _by_class(self, column_counts: Ints) -> dict[Label, int]:
         """Fixed-point counts, one for each column, as whole numbers under sorted labels."""
         labels = self.classes.labels
         return {labels[column]: int(column_counts[column]) // ONE for column in self.classes.sorted_columns()}
@@ -112,7 +134,7 @@ class Counts:
 
     def _covers(self, rows: Rows, columns: Ints, class_columns: Ints, table: CountTable) -> bool:
         """Whether real messages could have made the counts that would remain."""
-        cells = self.cells[columns, rows] + table.values
+        cells = self.cells[find_cells(rows, columns, self.tags, self.blocks)] + table.values
         totals = self.totals[class_columns] + table.totals()
         occurrences, messages = cells[:, OCCURRENCES], cells[:, MESSAGES]
         return bool(
@@ -121,23 +143,24 @@ class Counts:
             and ((totals[:, MESSAGES] > 0) | ~totals.any(axis=1)).all()
         )
 
-    def _make_room(self) -> None:
-        columns, rows = self.cells.shape[:2]
-        if len(self.classes) > columns or self.vocabulary.capacity > rows:
-            if len(self.classes) > columns:
-                columns = max(len(self.classes), columns * 3 // 2)
-            self.cells = enlarged(self.cells, (columns, self.vocabulary.capacity, 2))
-            self.totals = enlarged(self.totals, (columns, 2))
-            self.stamps = enlarged(self.stamps, (self.vocabulary.capacity,))
+    def _claim(self, rows: Rows, ends: Ints, columns: Ints) -> None:
+        """Make the cells that these groups of rows will be counted in."""
+        if len(self.totals) < len(self.classes):
+            self.totals = enlarged(self.totals, len(self.classes))
+        if len(self.stamps) < self.vocabulary.capacity:
+            self.blocks = enlarged(self.blocks, self.vocabulary.capacity)
+            self.stamps = enlarged(self.stamps, self.vocabulary.capacity)
+        done = 0
+        while True:
+            done, self._used_cells = claim_cells(
+                rows, ends, columns, done, self.cells, self.tags, self.blocks, self._used_cells
+            )
+            if done == len(ends):
+                return
+            self.cells = enlarged(self.cells, grown(len(self.cells)))
+            self.tags = enlarged(self.tags, len(self.cells))
 
     def _free_empty_rows_and_columns(self) -> None:
         table = self.table()
         self._clear()
         self.add(table)
-
-
-def enlarged(array: Any, shape: tuple[int, ...]) -> Any:
-    """A copy with zeros added. Unlike `np.pad`, it leaves their memory untouched until it is used."""
-    larger = np.zeros(shape, array.dtype)
-    larger[tuple(slice(length) for length in array.shape)] = array
-    return larger

@@ -4,6 +4,7 @@ A feature is bytes: one for its kind, then its text in UTF-8. The `words` set ha
 scikit-learn's `CountVectorizer`.
 """
 
+import functools
 import sys
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,11 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_nb.errors import InputError
-from stream_nb.kernels.jit import Bytes, Ints
-from stream_nb.kernels.words import SEPARATOR, split_words
+from stream_nb.kernels.jit import Bytes, Ints, Rows
+from stream_nb.kernels.words import NOT_IN_PLACE, SEPARATOR, split_words
 
-# This interpreter's own idea of a letter or digit, which is what `\w` matches.
-_IS_ALPHANUMERIC = np.strings.isalnum(np.arange(sys.maxunicode + 1, dtype=np.uint32).view("U1"))
 _SEPARATOR = bytes([SEPARATOR])
 # Small enough that a chunk's working arrays stay in the processor's cache.
 _CHUNK_BYTES = 1 << 17
@@ -31,12 +30,11 @@ class Features(NamedTuple):
 
 def extract(texts: list[str]) -> Iterator[Features]:
     """The features of the texts, a chunk at a time. Bad input raises at once, before any chunk."""
-    is_ascii = str.isascii
     try:
-        # The kernel lowers ASCII. Beyond it, case depends on context (a final sigma), which Python knows.
-        encoded = [
-            text.encode() if is_ascii(text) else text.lower().encode(errors="replace") for text in texts
-        ]
+        try:
+            encoded = list(map(str.encode, texts))
+        except UnicodeEncodeError:  # a lone surrogate, which is no letter
+            encoded = [str.encode(text, errors="replace") for text in texts]
     except TypeError:
         at = next(at for at, text in enumerate(texts) if not isinstance(text, str))
         raise InputError(f"texts must be strings, but text {at} is {type(texts[at]).__name__}") from None
@@ -47,4 +45,26 @@ def extract(texts: list[str]) -> Iterator[Features]:
 
 def _split(encoded: list[bytes]) -> Features:
     packed = np.frombuffer(_SEPARATOR.join([b"", *encoded, b""]), np.uint8)
-    return Features(*split_words(packed, len(encoded), _IS_ALPHANUMERIC))
+    features = Features(*split_words(packed, len(encoded), _folds()))
+    if len(features.ends) < len(encoded):  # a capital, such as a sigma, that the kernel cannot lower
+        return _split([text.decode().lower().encode() for text in encoded])
+    return features
+
+
+@functools.cache
+def _folds() -> Rows:
+    """From this interpreter's own idea of case, and of the letters and digits that a regex takes as words."""
+    codes = np.arange(sys.maxunicode + 1, dtype=np.uint32)
+    characters = codes.view("U1")
+    folds = codes * np.strings.isalnum(characters)
+    for capital in characters[np.strings.istitle(characters)].tolist():
+        lower = capital.lower()
+        if (
+            len(lower) > 1
+            or len(lower.encode()) != len(capital.encode())
+            or f"a{capital}".lower()[1:] != lower
+        ):
+            folds[ord(capital)] = NOT_IN_PLACE
+        else:
+            folds[ord(capital)] = ord(lower) * lower.isalnum()
+    return folds

@@ -6,9 +6,9 @@ import numpy as np
 
 from stream_nb.kernels.jit import PADDING, Bytes, Flags, Ints, Rows
 from stream_nb.kernels.table import SEEDS, place
+from stream_nb.model.growth import enlarged, grown
 
-# Not a power of two, or every class's counts of a word would compete for one set of the cache.
-_FIRST_CAPACITY = 1000
+_FIRST_CAPACITY = 8000
 
 
 class Vocabulary:
@@ -35,6 +35,7 @@ class Vocabulary:
                 rows,
                 done,
                 self._slots,
+                self._heads,
                 self._offsets,
                 self._arena,
                 self.size,
@@ -53,16 +54,17 @@ class Vocabulary:
 
     def _clear(self, capacity: int) -> None:
         self._offsets = np.zeros(capacity + 1, np.int64)
+        self._heads = np.zeros((capacity, 2), np.uint64)
         self._slots = np.zeros(2 << capacity.bit_length(), np.uint32)  # at most half full
         self.size = 1
 
     def _grow(self) -> None:
         if self.size < self.capacity:
-            self._arena = np.concatenate([self._arena, np.zeros_like(self._arena)])
+            self._arena = enlarged(self._arena, grown(len(self._arena)))
             return
         # Each feature is admitted again from its place in the arena, to the same place and row.
         spans = spans_between(self._offsets[1:])
-        self._clear(2 * self.capacity)
+        self._clear(grown(self.capacity))
         self.rows(self._arena, spans, admit=True)
 
 
