@@ -5,13 +5,16 @@ import gzip
 import json
 import os
 import platform
+import secrets
 import socket
 import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from kafka import KafkaAdminClient
 
 
 def parser(description):
@@ -35,12 +38,24 @@ def wait_until(condition, seconds=120):
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"nothing happened in {seconds} s")
-        time.sleep(0.01)
+        time.sleep(0.02)
+
+
+@contextmanager
+def scratch_model(kafka, client, partitions):
+    """A new model's name and flags, and an admin client. Its topics are deleted afterwards."""
+    name = f"benchmark-{secrets.token_hex(4)}"
+    flags = ["--kafka", kafka, "--name", name, "--client", client, "--partitions", str(partitions)]
+    with KafkaAdminClient(bootstrap_servers=kafka) as admin:
+        try:
+            yield name, flags, admin
+        finally:
+            admin.delete_topics([topic for topic in admin.list_topics() if topic.startswith(name)])
 
 
 @contextmanager
 def service(role, *flags):
-    """A stream-nb process. Gives a function that GETs a route, or returns None while that fails."""
+    """A stream-nb process, from when it has restored the model."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [
@@ -56,18 +71,16 @@ def service(role, *flags):
     ]
     process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
 
-    def get(route):
+    def has_restored():
         if process.poll() is not None:
             raise RuntimeError(f"this command failed: {' '.join(command)}")
-        try:
-            with urllib.request.urlopen(f"http://127.0.0.1:{port}{route}", timeout=60) as answer:
-                return json.load(answer)
-        except OSError:
-            return None
+        with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/model", timeout=60):
+            return True
+        return False
 
     try:
-        wait_until(lambda: get("/model"))
-        yield get
+        wait_until(has_restored)
+        yield
     finally:
         process.terminate()
         process.wait()

@@ -6,14 +6,12 @@ seen, and messages with that word follow until each scorer's predictions show th
 
 import itertools
 import json
-import secrets
 import time
 from contextlib import ExitStack, closing
 
 import numpy as np
-from common import parser, print_machine, read_corpus, service, wait_until
+from common import parser, print_machine, read_corpus, scratch_model, service, wait_until
 from confluent_kafka import Consumer, Producer, TopicPartition
-from kafka import KafkaAdminClient
 
 PARTITIONS = 4
 PROBE_SECONDS = 0.05
@@ -61,13 +59,7 @@ def delays(kafka, name, records, rate, seconds):
 
 
 def run(arguments, client, records):
-    name = f"freshness-{secrets.token_hex(4)}"
-    flags = ["--kafka", arguments.kafka, "--name", name, "--client", client, "--partitions", str(PARTITIONS)]
-    with ExitStack() as stack:
-        admin = stack.enter_context(KafkaAdminClient(bootstrap_servers=arguments.kafka))
-        stack.callback(
-            lambda: admin.delete_topics([one for one in admin.list_topics() if one.startswith(name)])
-        )
+    with scratch_model(arguments.kafka, client, PARTITIONS) as (name, flags, admin), ExitStack() as stack:
         for role in ["learner", "scorer"] * 2:
             stack.enter_context(service(role, *flags))
         producer = Producer({"bootstrap.servers": arguments.kafka})

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import logging
 import signal
 from collections.abc import Collection
@@ -134,4 +135,7 @@ def _run(settings: Settings, roles: Collection[str], usual_ports: range) -> None
         Service(settings, log, roles) as service,
     ):
         logger.info("running the %s of %s on %s", " and ".join(roles), settings.name, log.description)
+        # Batches are many short-lived objects. Each full collection would walk all of numba's as well.
+        gc.freeze()
+        gc.set_threshold(100_000)
         serve(service, listener)

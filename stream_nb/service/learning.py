@@ -41,6 +41,7 @@ class LearningWorker(Worker):
     def work(self) -> None:
         log, name = self.context.log, self._learner.topic.name
         self._learner.topic = self._learner.topic._replace(id=log.topic_id(name))
+        log.write(self.context.topics["model"], [])
         if not self._follower.catch_up():
             return
         try:

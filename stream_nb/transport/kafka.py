@@ -101,13 +101,12 @@ class KafkaLog:
         return reader
 
     def write(self, topic: Topic, records: Sequence[Outgoing]) -> None:
-        if not records:
-            return
         with self._writing[topic.name]:
             if topic.name not in self._writers:
                 self._writers[topic.name] = self._client.Writer(self._connection, topic)
             try:
-                self._writers[topic.name].write(records)
+                if records:
+                    self._writers[topic.name].write(records)
             except Exception:
                 self._writers.pop(topic.name).close()  # a producer that has failed may stay broken
                 raise

@@ -98,7 +98,10 @@ class Log(Protocol):
         """A member of the group or, with no group, a reader of partition 0."""
 
     def write(self, topic: Topic, records: Sequence[Outgoing]) -> None:
-        """Returns once all the records are durable. If it raises, any of them may still appear."""
+        """Returns once all the records are durable. If it raises, any of them may still appear.
+
+        With no records it only connects, which spares the first real write up to half a second.
+        """
 
     def trim(self, name: str, offset: int) -> None:
         """Delete partition 0's records before the offset."""

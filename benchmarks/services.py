@@ -1,0 +1,54 @@
+"""How fast one learner, and one scorer, drain four filled partitions on a real broker."""
+
+import itertools
+import json
+import time
+
+from common import parser, print_machine, read_corpus, scratch_model, service, wait_until
+from confluent_kafka import Producer
+
+PARTITIONS = 4
+
+
+def drain(arguments, client, records):
+    """Records a second for each role, from its group's first commit to its last, which leaves start-up out."""
+    rates = []
+    with scratch_model(arguments.kafka, client, PARTITIONS) as (name, flags, admin):
+        for role, topic in ("learner", f"{name}.labels"), ("scorer", f"{name}.messages"):
+            admin.create_topics({topic: {"num_partitions": PARTITIONS}}, wait_for_metadata=True)
+            producer = Producer({"bootstrap.servers": arguments.kafka, "queue.buffering.max.messages": 0})
+            for at, record in enumerate(records):
+                producer.produce(topic, record, partition=at % PARTITIONS)
+            producer.flush()
+
+            def done(group=f"{name}.{role}s"):
+                return sum(entry.offset for entry in admin.list_group_offsets(group)[group].values())
+
+            with service(role, *flags):
+                wait_until(done)
+                first, began = done(), time.perf_counter()
+                wait_until(lambda: done() == len(records))
+                rates.append((len(records) - first) / (time.perf_counter() - began))
+    return rates
+
+
+def main():
+    options = parser(__doc__)
+    options.add_argument("--kafka", default="127.0.0.1:9092")
+    options.add_argument("--names", nargs="+", default=["sms", "enron1"])
+    options.add_argument("--records", type=int, default=400_000, help="each corpus repeats to this many")
+    arguments = options.parse_args()
+
+    print_machine()
+    print("| Corpus | Client | Labels a second | Messages a second |\n|---|---|--:|--:|")
+    for name in arguments.names:
+        pairs = zip(*read_corpus(arguments.corpora, name), strict=True)
+        once = [json.dumps({"text": text, "label": label}).encode() for text, label in pairs]
+        records = list(itertools.islice(itertools.cycle(once), arguments.records))
+        for client in "kafka-python", "confluent-kafka":
+            learning, scoring = drain(arguments, client, records)
+            print(f"| {name} | {client} | {learning:,.0f} | {scoring:,.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
