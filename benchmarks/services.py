@@ -11,7 +11,7 @@ PARTITIONS = 4
 
 
 def drain(arguments, client, records):
-    """Records a second for each role, from its group's first commit to its last, which leaves start-up out."""
+    """Records a second for each role, from its group's first commit to its last, so without start-up."""
     rates = []
     with scratch_model(arguments.kafka, client, PARTITIONS) as (name, flags, admin):
         for role, topic in ("learner", f"{name}.labels"), ("scorer", f"{name}.messages"):

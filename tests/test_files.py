@@ -64,6 +64,12 @@ def test_files_without_a_header_or_labels(read):
     assert read("text\nhi, you\n", needs_labels=False) == [{"text": "hi, you"}]
 
 
+def test_a_file_without_a_header_keeps_every_row(read):
+    expected = labelled(["hi", "text", "win"], ["ham", "ham", "spam"])
+    assert read("ham\thi\t\nham\ttext\t\nspam\twin\t\n", needs_labels=False) == expected
+    assert read('"ham"\t"hi"\n"ham"\t"text"\n"spam"\t"win"\n') == expected
+
+
 def test_json_keeps_its_other_fields(read):
     document = {"id": 1, "text": "hi", "label": True, "source": "user"}
     assert read('{"id": 1, "text": "hi", "label": true, "source": "user"}') == [document]

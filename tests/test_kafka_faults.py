@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from stream_nb import TextClassifier
-from stream_nb.service.worker import patiently
+from stream_nb.service.connect import patiently
 from stream_nb.streaming.entries import Chunk, read_entry
 from tests.support import reference
 from tests.support.cluster import Cluster

@@ -4,9 +4,11 @@ import base64
 import json
 import random
 import time
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
+from kafka import KafkaProducer
 from kafka.admin import ConfigResource
 
 from tests.support.needs import corpus_path
@@ -92,6 +94,23 @@ def test_unusable_records_are_reported_and_never_stop_the_stream(cluster):
     assert reports[f"{labels}:0:3"]["truncated"]
     eventually(lambda: service.metric("rejects_total") == 4 and service.metric("tombstones_total") == 2)
     assert service.metric("rejects_total", topic=labels, reason="invalid_json") == 2
+
+
+def test_a_header_name_that_breaks_the_protocol(cluster):
+    class NotUtf8(str):
+        def encode(self, *_):
+            return b"\xff"
+
+    cluster.create("labels")
+    with closing(KafkaProducer(bootstrap_servers=cluster.address)) as producer:
+        producer.send(
+            cluster.topic("labels"), b'{"text": "hi", "label": "a"}', headers=[(NotUtf8(), b"")]
+        ).get(30)
+    if cluster.client == "confluent-kafka":
+        assert cluster.start("learner").wait_for_labels(1)["class_counts"] == {"a": 1}
+    else:
+        result = cluster.processes.run("learner", "--port", 0, *cluster.flags, status=1)
+        assert "use --client confluent-kafka" in result.stderr
 
 
 def test_aborted_transactions_are_not_learned_and_leave_no_lag(cluster):

@@ -122,9 +122,9 @@ def _run_on_kafka(settings: Settings, role: str) -> None:
 def _run(settings: Settings, roles: Collection[str], usual_ports: range) -> None:
     from prometheus_client import disable_created_metrics
 
-    from stream_nb.service.connect import open_log
+    from stream_nb.service.connect import open_log, patiently
     from stream_nb.service.service import Service
-    from stream_nb.service.worker import logger, patiently
+    from stream_nb.service.worker import logger
     from stream_nb.web.server import listen, serve
 
     disable_created_metrics()  # type: ignore[no-untyped-call]  # they would double the series

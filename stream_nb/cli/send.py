@@ -7,7 +7,7 @@ from contextlib import closing
 from stream_nb.errors import StreamNBError
 from stream_nb.files.checked import checked_file
 from stream_nb.files.options import FileOptions
-from stream_nb.service.connect import layout_of, open_log
+from stream_nb.service.connect import layout_of, open_log, patiently
 from stream_nb.service.settings import Settings
 from stream_nb.streaming.records import Outgoing
 
@@ -21,7 +21,7 @@ def send_file(path: str, role: str, rate: float | None, settings: Settings, opti
     layout, sent = layout_of(settings), 0
     batch_records = min(rate / _PACED_BATCHES_A_SECOND, _BATCH_RECORDS) if rate else _BATCH_RECORDS
     with closing(open_log(settings)) as log:
-        topic = log.ensure(settings.topic(role))
+        topic = patiently(lambda: log.ensure(settings.topic(role)))
         with checked_file(
             path, layout, options, needs_labels=role == "labels", max_bytes=topic.max_record_bytes
         ) as file:

@@ -64,9 +64,7 @@ class DemoSummary(msgspec.Struct):
 
     def as_text(self) -> str:
         classes = ", ".join(f"{name!r} {count:,}" for name, count in self.class_counts.items())
-        cut_short = f" (the demo's time ran out; there are {self.available:,})" * (
-            self.messages < self.available
-        )
+        cut_short = f" (of {self.available:,}: the demo's time ran out)" * (self.messages < self.available)
         return (
             f"Summary of {self.source}\n"
             f"  learned     {self.messages:,} messages in {self.seconds:.1f} s{cut_short}\n"

@@ -26,6 +26,7 @@ from stream_nb.service.worker import POLL_SECONDS
 from stream_nb.streaming.documents import decode_json
 from stream_nb.transport.log import Reader
 
+_MOST_MESSAGES = 100_000
 _ROWS = 20
 _STEPS_A_ROW = 4
 _LARGEST_STEP = 1000
@@ -46,7 +47,11 @@ def run_demo(path: str | None, settings: Settings, options: FileOptions) -> repo
             _say(f"After {generated.CAMPAIGN_FROM:,} of them, a spam campaign with new words begins.")
         else:
             layout = layout_of(settings)
-            file = stack.enter_context(checked_file(path, layout, options, needs_labels=True))
+            file = stack.enter_context(
+                checked_file(path, layout, options, needs_labels=True, most=_MOST_MESSAGES)
+            )
+            if file.size == _MOST_MESSAGES:
+                _say(f"The demo takes the first {_MOST_MESSAGES:,} messages of a file.")
             source, size, messages = path, file.size, map(layout.label_in, file.documents)
         logging.getLogger("stream_nb").setLevel(logging.WARNING)
         _say("Starting a learner and a scorer. The first run also compiles their kernels.")

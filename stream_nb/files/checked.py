@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO, NamedTuple
 
 from stream_nb.errors import InputError
@@ -26,14 +27,22 @@ class CheckedFile(NamedTuple):
 
 @contextmanager
 def checked_file(
-    path: str, layout: Layout, options: FileOptions, *, needs_labels: bool, max_bytes: int = MAX_RECORD_BYTES
+    path: str,
+    layout: Layout,
+    options: FileOptions,
+    *,
+    needs_labels: bool,
+    max_bytes: int = MAX_RECORD_BYTES,
+    most: int | None = None,
 ) -> Iterator[CheckedFile]:
     """The documents wait in a temporary file, so memory stays constant and standard input works too."""
     spellings: Counter[str] = Counter()
     classes, size = Classes(), 0
     with tempfile.TemporaryFile() as spool:
         try:
-            for place, document in read_documents(path, layout, options, needs_labels=needs_labels):
+            for place, document in islice(
+                read_documents(path, layout, options, needs_labels=needs_labels), most
+            ):
                 try:
                     if needs_labels:
                         _, label = layout.label_in(document)

@@ -32,7 +32,7 @@ def read_documents(
             lines, opening, name = chain(head, file), "".join(head).lstrip(), path.lower().removesuffix(".gz")
             if not opening:
                 return
-            if "\0" in opening[:100]:
+            if opening[:20].count("\0") > 2:
                 raise InputError("it is not plain text: save it as CSV, or give its --encoding")
             if _JSON_LIST.match(opening):
                 items = decode_json("".join(lines).encode())

@@ -36,15 +36,17 @@ class Row(NamedTuple):
 def find_shape(head: Sequence[str], options: FileOptions, *, needs_labels: bool) -> Shape | None:
     """The table's shape, judged from its first lines."""
     headed = [shape for separator in _SEPARATORS for shape in _headers(head, separator, options)]
-    if headed:
-        # A title such as "SMS" can pass for a header, but the real one names more of what is looked for.
-        shape = max(headed, key=lambda shape: (shape.label is not None, shape.width > 1, -shape.first_line))
+    # A title such as "SMS" can pass for a header, but the real one names more of what is looked for.
+    shape = max(headed, key=lambda one: (one.label is not None, one.width > 1, -one.first_line), default=None)
+    # So can a message such as "text", in a file that has no header.
+    if not (options.text_column or options.label_column or (shape and shape.label is not None)):
+        for separator in "\t,;":
+            if bare := _label_and_text(head, separator, options):
+                return bare
+    if shape:
         names = _cells(head[shape.first_line - 2], shape.separator)
         _check_columns(names, shape, options, needs_labels=needs_labels)
-        return shape
-    if options.text_column or options.label_column:
-        return None
-    return next(filter(None, (_label_and_text(head, separator, options) for separator in "\t,;")), None)
+    return shape
 
 
 def read_rows(lines: Iterable[str], shape: Shape) -> Iterator[Row]:
@@ -124,10 +126,13 @@ def _check_columns(names: list[str], shape: Shape, options: FileOptions, *, need
 
 def _label_and_text(head: Sequence[str], separator: str, options: FileOptions) -> Shape | None:
     """Two columns with no header. Labels repeat, and the first row's must, or that row may be a header."""
-    has_quoting = separator != "\t" and not options.literal_quotes
+    # Between tabs, quotation marks are text unless they stand around every cell.
+    is_all_quoted = all(line.startswith('"') for line in head if line.strip())
+    has_quoting = (separator != "\t" or is_all_quoted) and not options.literal_quotes
     rows: list[list[str]] = []
     with suppress(csv.Error):
-        rows = [row for row in _reader(head, separator, has_quoting=has_quoting) if "".join(row).strip()]
+        filled = (row for row in _reader(head, separator, has_quoting=has_quoting) if "".join(row).strip())
+        rows = [row[:2] + [cell for cell in row[2:] if cell.strip()] for row in filled]
     if not rows or any(len(row) != 2 for row in rows[:-1] or rows):  # the last may be cut short
         return None
     columns = [Counter(row[at] for row in rows if len(row) == 2) for at in (0, 1)]

@@ -10,7 +10,7 @@ a column, and `ends` gives the number of rows up to each group's end.
 """
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from stream_nb.kernels.jit import Ints, Rows, Tags, kernel
 
@@ -34,7 +34,7 @@ def claim_cells(
             count += uint64(tags[uint64(blocks[row, START] + (column & blocks[row, MASK]))] != column + 1)
         for at in range(count):
             row = missing[at]
-            start, mask = np.int64(blocks[row, START]), np.int64(blocks[row, MASK])
+            start, mask = int64(blocks[row, START]), int64(blocks[row, MASK])
             holder = tags[uint64(start + (column & mask))] - 1
             if start == 0 or (holder >= 0 and holder != column):
                 # The new mask reaches the lowest bit in which the two columns differ.
@@ -65,7 +65,7 @@ def count_messages(
     stamps: Ints,
     totals: Ints,
 ) -> int:
-    """Count groups that are messages in their claimed cells, a tick each. Returns the rows that came alive."""
+    """Count messages in their claimed cells, a tick each. Returns how many rows came alive."""
     born, begin = 0, 0
     for message in range(len(ends)):
         column, end = columns[message], ends[message]

@@ -2,7 +2,8 @@
 
 Two rules keep numba honest and quick:
 
-- A kernel calls only kernels of its own file, since numba's cache misses an edit to a callee elsewhere.
+- A kernel calls only kernels of its own file, since numba's cache misses an edit elsewhere. For the same
+  reason, delete this folder's `__pycache__` after changing a constant that another file imports.
 - Hot loops index with unsigned integers, which spares the test for a negative index.
 """
 

@@ -41,8 +41,8 @@ def score_messages(
 ) -> int:
     """Score each message: the softmax of `base`, plus `per_feature` and its weights for each live row.
 
-    `columns` gives the order of `base`, `per_feature` and `scores`. Past its last cell, `weights` has a zero for
-    each class. Returns how many of `rows` were live.
+    `columns` gives the order of `base`, `per_feature` and `scores`. Past its last cell, `weights` has a
+    zero for each class. Returns how many of `rows` were live.
     """
     classes, one = uint64(len(columns)), uint64(1)
     sums = np.empty(len(columns) + 1)  # by tag

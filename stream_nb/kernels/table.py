@@ -1,11 +1,11 @@
 """A hash table from a feature's bytes to its row, with open addressing.
 
 Row r's bytes are `arena[offsets[r]:offsets[r + 1]]`, and `heads[r]` repeats the first 15 with their number,
-which tells nearly all features apart. Row 0 stands for every unknown feature, so a slot that holds 0 is empty.
+which tells nearly all features apart. Row 0 stands for every unknown feature, so 0 marks an empty slot.
 """
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from stream_nb.kernels.jit import PADDING, Bytes, Ints, Octets, Rows, kernel
 
@@ -103,7 +103,7 @@ def place(
             if admit and not slots[slot]:
                 begin = offsets[size]
                 if size == len(heads) or begin + stop - start + PADDING > len(arena):
-                    return base + np.int64(item), size
+                    return base + int64(item), size
                 for byte in range(stop - start):
                     arena[uint64(begin + byte)] = buffer[uint64(start + byte)]
                 slots[slot], heads[size, 0], heads[size, 1] = size, firsts[item], seconds[item]

@@ -91,8 +91,8 @@ def split_words(packed: Bytes, texts: int, folds: Rows) -> tuple[Bytes, Ints, In
     """Split well-formed UTF-8 texts, with a SEPARATOR before, between and after them.
 
     `folds` gives each character's lower case, or 0 if that is no letter or digit. Returns a buffer, the start
-    and stop of each word in it (flattened), and for each text the number of words up to its end. A word's span
-    takes in the blank before it, which is its kind byte. On meeting NOT_IN_PLACE it returns no ends.
+    and stop of each word in it (flattened), and for each text the number of words up to its end. A word's
+    span takes in the blank before it, which is its kind byte. On meeting NOT_IN_PLACE it returns no ends.
     """
     letters = np.empty((len(packed) + PADDING + 7) // 8 * 8, np.uint8)
     ends = np.empty(texts, np.int64)

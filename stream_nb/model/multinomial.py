@@ -41,14 +41,16 @@ class Multinomial:
             raise NotReadyError("the model has learned nothing yet: call partial_fit first")
         if self._tick != counts.tick:
             self._catch_up()
-        store = counts.blocks, counts.stamps
+        blocks, stamps = counts.blocks, counts.stamps
         terms = self._weights, self._columns, self._log_prior, self._per_word
         probabilities = np.empty((len(texts), len(self._labels)))
         done = words = known_words = 0
         for buffer, spans, ends in chunks:
             rows = counts.vocabulary.rows(buffer, spans, admit=False)
-            refresh_weights(rows, counts.cells, *store, self._smoothing, self._weighed, self._weights)
-            known_words += score_messages(rows, ends, counts.tags, *store, *terms, probabilities[done:])
+            refresh_weights(rows, counts.cells, blocks, stamps, self._smoothing, self._weighed, self._weights)
+            known_words += score_messages(
+                rows, ends, counts.tags, blocks, stamps, *terms, probabilities[done:]
+            )
             words += len(rows)
             done += len(ends)
         return Scores(self._labels, probabilities, words, known_words)

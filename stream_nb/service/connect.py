@@ -1,8 +1,33 @@
 """From settings to the things that they describe."""
 
+import logging
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from stream_nb.errors import UnavailableError
 from stream_nb.service.settings import Settings
 from stream_nb.streaming.layout import Layout
 from stream_nb.transport.log import Log, Offsets
+
+_START_SECONDS = 20
+
+logger = logging.getLogger(__name__)
+
+_Result = TypeVar("_Result")
+
+
+def patiently(call: Callable[[], _Result]) -> _Result:
+    """For the steps of starting up, when a new topic or a new broker may not be ready yet."""
+    deadline = time.monotonic() + _START_SECONDS
+    while True:
+        try:
+            return call()
+        except UnavailableError as error:
+            if time.monotonic() > deadline:
+                raise
+            logger.info("%s; trying again", error)
+            time.sleep(0.25)
 
 
 def open_log(settings: Settings) -> Log:

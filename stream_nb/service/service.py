@@ -9,14 +9,14 @@ from typing import Any, Self, TypeVar
 from stream_nb.errors import NotReadyError, StreamNBError
 from stream_nb.model.classifier import TextClassifier
 from stream_nb.monitoring.metrics import Metrics
-from stream_nb.service.connect import layout_of
+from stream_nb.service.connect import layout_of, patiently
 from stream_nb.service.following import RESTORING, Follower
 from stream_nb.service.lag import LagWorker
 from stream_nb.service.learning import LearningWorker
 from stream_nb.service.scoring import ScoringWorker
 from stream_nb.service.settings import Settings
 from stream_nb.service.snapshotting import SnapshotWorker
-from stream_nb.service.worker import Context, Worker, logger, patiently
+from stream_nb.service.worker import Context, Worker, logger
 from stream_nb.streaming.learner import admit
 from stream_nb.streaming.records import Outgoing
 from stream_nb.streaming.rejects import UnusableError, fitting

@@ -85,7 +85,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         topics = [self.topic(role) for role in TOPIC_ROLES]
-        for topic in topics:
+        for topic in self.name, *topics:
             if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", topic):
                 raise InputError(
                     f"{topic!r} cannot name a topic: use up to 249 letters, digits, '.', '_' or '-'"

@@ -2,12 +2,9 @@
 
 import logging
 import threading
-import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from stream_nb.errors import StreamNBError, UnavailableError
 from stream_nb.monitoring.metrics import Metrics
@@ -19,24 +16,8 @@ from stream_nb.transport.log import Log, Offsets
 
 POLL_SECONDS = 0.1
 _RETRY_SECONDS = 1
-_START_SECONDS = 20
 
 logger = logging.getLogger("stream_nb")
-
-_Result = TypeVar("_Result")
-
-
-def patiently(call: Callable[[], _Result]) -> _Result:
-    """For the steps of starting up, when a new topic or a new broker may not be ready yet."""
-    deadline = time.monotonic() + _START_SECONDS
-    while True:
-        try:
-            return call()
-        except UnavailableError as error:
-            if time.monotonic() > deadline:
-                raise
-            logger.info("%s; trying again", error)
-            time.sleep(_RETRY_SECONDS / 4)
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
 from stream_nb.errors import UnavailableError
-from stream_nb.streaming.records import Batch, Outgoing, Topic
+from stream_nb.streaming.records import Batch, Headers, Outgoing, Topic
 from stream_nb.transport import client
 from stream_nb.transport.client import Connection, KafkaReader, kafka_failure
 from stream_nb.transport.log import Offsets, PositionLostError, StartOf
@@ -93,7 +93,7 @@ class Reader(KafkaReader):
                 [message.timestamp()[1] for message in messages],
                 [message.key() for message in messages],
                 [message.value() for message in messages],
-                [message.headers() for message in messages],
+                _headers(messages),
             )
             for partition, messages in by_partition.items()
         ]
@@ -110,6 +110,13 @@ class Reader(KafkaReader):
         except UnavailableError:
             return False
         return not any(result.error for result in results)
+
+
+def _headers(messages: list[Any]) -> list[Headers]:
+    try:
+        return [message.headers() for message in messages]
+    except (UnicodeDecodeError, SystemError):  # a name that is not UTF-8, which the protocol forbids
+        return [None] if len(messages) == 1 else [_headers([message])[0] for message in messages]
 
 
 class Writer:

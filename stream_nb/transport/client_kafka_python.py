@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
-from kafka.errors import KafkaError, LogTruncationError, OffsetOutOfRangeError
+from kafka.errors import CorruptRecordError, KafkaError, LogTruncationError, OffsetOutOfRangeError
 
-from stream_nb.errors import UnavailableError
+from stream_nb.errors import StreamNBError, UnavailableError
 from stream_nb.streaming.records import Batch, Outgoing, Topic
 from stream_nb.transport import client
 from stream_nb.transport.client import Connection, KafkaReader, kafka_failure
@@ -23,6 +23,11 @@ def trying_to(action: str) -> Iterator[None]:
     except (OffsetOutOfRangeError, LogTruncationError) as error:
         raise PositionLostError(f"Kafka could not {action}: {error}") from error
     except KafkaError as error:
+        if isinstance(error, CorruptRecordError) and "UnicodeDecodeError" in str(error):
+            raise StreamNBError(
+                f"kafka-python cannot {action} past a header name that is not UTF-8: "
+                "use --client confluent-kafka"
+            ) from error
         raise kafka_failure(action, getattr(error, "errno", None), error) from error
 
 

@@ -1,13 +1,14 @@
 """The routes."""
 
+import re
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
-from urllib.parse import urlsplit
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from prometheus_client.exposition import choose_encoder
+from starlette.requests import ClientDisconnect
 
 from stream_nb.errors import NotReadyError, UnavailableError
 from stream_nb.model.labels import class_name
@@ -19,6 +20,7 @@ from stream_nb.web import openapi
 
 MAX_BODY_BYTES = 32 << 20
 MAX_ITEMS = 100_000
+_HOST_NAME = re.compile(r"^\[?(.*?)\]?(?::\d+)?$")  # without its brackets and port
 _LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
 
 
@@ -32,7 +34,7 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
         """A page in the user's browser can reach loopback too, directly or under a name of its own."""
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         is_other_origin = origin is not None and origin.partition("://")[2] != host
-        if is_other_origin or (is_on_loopback and urlsplit(f"//{host}").hostname not in own_names):
+        if is_other_origin or (is_on_loopback and _HOST_NAME.sub(r"\1", host.lower()) not in own_names):
             raise HTTPException(403, "requests from other sites, or to other host names, are refused")
 
     async def post(request: Request, answer: Callable[[list[Any], bool], Any]) -> Response:
@@ -112,6 +114,10 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
     @app.exception_handler(UnavailableError)
     async def unavailable(_: Request, error: Exception) -> Response:
         return _json({"detail": str(error)}, 503)
+
+    @app.exception_handler(ClientDisconnect)
+    async def gone(_: Request, error: ClientDisconnect) -> Response:
+        return Response(status_code=400)
 
     return app
 

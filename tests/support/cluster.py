@@ -7,10 +7,9 @@ from contextlib import closing
 import confluent_kafka
 from kafka import KafkaAdminClient, TopicPartition
 
-from stream_nb.service.connect import open_log
+from stream_nb.service.connect import open_log, patiently
 from stream_nb.service.service import Service
 from stream_nb.service.settings import Settings
-from stream_nb.service.worker import patiently
 from tests.support.processes import COMMAND
 from tests.support.reference import replica_counts
 from tests.support.servers import eventually
