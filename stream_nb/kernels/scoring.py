@@ -8,22 +8,32 @@ from numba import uint64
 from stream_nb.kernels.counting import MASK, OCCURRENCES, START
 from stream_nb.kernels.jit import Floats, Ints, Rows, Tags, kernel
 
+_BURST = 256
+
 
 @kernel
 def refresh_weights(
     rows: Rows, cells: Ints, blocks: Rows, stamps: Ints, smoothing: float, weighed: Ints, weights: Floats
 ) -> None:
     """Set a cell's weight to log(1 + occurrences / smoothing), in those of the rows that have changed."""
-    stale, found = np.empty(len(rows) + 1, np.uint32), uint64(0)
+    stale, found, widest = np.empty(len(rows) + 1, np.uint32), uint64(0), 0
     for at in range(len(rows)):  # with no branch to mispredict
         row = stale[found] = rows[at]
         found += uint64(weighed[row] != stamps[row])
         weighed[row] = stamps[row]
-    for row in stale[:found]:
-        start = uint64(blocks[row, START])
-        for cell in range(start, start + uint64(blocks[row, MASK] + 1)):
-            count = cells[cell, OCCURRENCES]
-            weights[cell] = math.log(1 + count / smoothing) if count else 0.0
+    for at in range(found):
+        widest = max(widest, blocks[stale[at], MASK] + 1)
+    # Many cells are empty, so the others are listed, and take their logarithms in bursts.
+    filled, count = np.empty(_BURST + widest, np.uint32), uint64(0)
+    for at in range(found):
+        start = uint64(blocks[stale[at], START])
+        for cell in range(start, start + uint64(blocks[stale[at], MASK] + 1)):
+            weights[cell], filled[count] = cells[cell, OCCURRENCES], cell
+            count += uint64(cells[cell, OCCURRENCES] != 0)
+        if count >= _BURST or at + uint64(1) == found:
+            for cell in filled[:count]:
+                weights[cell] = math.log(1 + weights[cell] / smoothing)
+            count = uint64(0)
 
 
 @kernel
@@ -66,9 +76,14 @@ def score_messages(
             a, b, c, d = vectors[at], vectors[at + 1], vectors[at + 2], vectors[at + 3]
             for k in range(classes):
                 sums[k + one] += (weights[a + k] + weights[b + k]) + (weights[c + k] + weights[d + k])
-        for row in others[:other_count]:
-            start = uint64(blocks[row, START])
-            for cell in range(start, start + uint64(blocks[row, MASK] + 1)):
+        wide_count = uint64(0)
+        for at in range(other_count):  # most have one cell, and this loop lets their cache misses overlap
+            row = others[wide_count] = others[at]
+            sums[tags[blocks[row, START]]] += weights[blocks[row, START]]
+            wide_count += uint64(blocks[row, MASK] != 0)
+        for at in range(wide_count):
+            start = uint64(blocks[others[at], START])
+            for cell in range(start + one, start + one + uint64(blocks[others[at], MASK])):
                 sums[uint64(tags[cell])] += weights[cell]
 
         highest, total = -math.inf, 0.0

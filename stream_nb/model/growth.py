@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 
-def grown(length: int) -> int:
-    """Long strides while an array is small, when copying would cost more than the room does."""
-    return length * (4 if length < 200_000 else 2)
+def grown(length: int, *, small: int = 10_000_000) -> int:
+    """Long strides while an array is small: a copy costs page faults, and untouched room costs nothing."""
+    return length * (4 if length < small else 2)
 
 
 def enlarged(array: Any, length: int) -> Any:

@@ -64,7 +64,7 @@ class Vocabulary:
             return
         # Each feature is admitted again from its place in the arena, to the same place and row.
         spans = spans_between(self._offsets[1:])
-        self._clear(grown(self.capacity))
+        self._clear(grown(self.capacity, small=100_000))  # a hash table touches all its room
         self.rows(self._arena, spans, admit=True)
 
 
