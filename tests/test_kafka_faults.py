@@ -11,6 +11,7 @@ import pytest
 from stream_nb import TextClassifier
 from stream_nb.service.connect import patiently
 from stream_nb.streaming.entries import Chunk, read_entry
+from stream_nb.transport.client_kafka_python import trying_to
 from tests.support import reference
 from tests.support.cluster import Cluster
 from tests.support.needs import ROOT, corpus
@@ -24,10 +25,11 @@ def wait_for_members(cluster, role, count):
     """Until the group has settled with this many members."""
 
     def is_stable():
-        (group,) = cluster.admin.describe_groups([cluster.topic(role)]).values()
+        with trying_to("describe the group"):  # a new broker has no coordinator yet
+            (group,) = cluster.admin.describe_groups([cluster.topic(role)]).values()
         return group["group_state"] == "Stable" and len(group["members"]) == count
 
-    eventually(is_stable)
+    eventually(lambda: patiently(is_stable))
 
 
 def snapshots_in(cluster):

@@ -42,6 +42,8 @@ class SqliteLog:
             if version > FORMAT_VERSION:
                 raise FormatError(f"{path} has format version {version}: it needs a newer stream-nb")
             self._database.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; {_SCHEMA}")
+        except sqlite3.OperationalError as error:  # as when another process is creating it
+            raise UnavailableError(f"cannot open {path}: {error}") from None
         except sqlite3.Error as error:
             raise FormatError(f"cannot open {path}: {error}") from None
 
