@@ -10,6 +10,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 from stream_nb import TextClassifier
 from stream_nb.errors import InputError, NotReadyError
+from stream_nb.kernels import counting
 from stream_nb.model.labels import MAX_CLASSES
 from tests.support import reference
 from tests.support.needs import corpus
@@ -188,6 +189,26 @@ def test_copies_and_merged_models_stay_apart():
     model.merge(model).learn_one("lunch", "ham")
     assert (twin.class_counts, twin.alpha, merged.class_counts) == ({"spam": 1}, 0.5, {"spam": 1})
     assert model.class_counts == {"ham": 1, "spam": 2}
+
+
+@pytest.mark.parametrize("kernel", ["claim_cells", "count_messages"])
+def test_ctrl_c_leaves_whole_messages(kernel, monkeypatch):
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        getattr(counting, kernel)(*arguments)
+        raise KeyboardInterrupt
+
+    texts = ["free prize", *(f"word{number} " * 10 for number in range(20_000))]
+    labels = ["spam"] + ["ham"] * 19_999 + ["last"]
+    model = trained(texts[:1], labels[:1])
+    monkeypatch.setattr(f"stream_nb.model.counts.{kernel}", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        model.partial_fit(texts[1:], labels[1:])
+    learned = sum(model.class_counts.values())
+    assert model.class_counts == reference.counts(texts[:learned], labels[:learned])[0]
+    assert model_counts(model.partial_fit(texts[learned:], labels[learned:])) == reference.counts(
+        texts, labels
+    )
 
 
 def test_threads_share_a_model():

@@ -53,14 +53,19 @@ class Counts:
             raise InputError(f"there are {len(texts)} texts but {len(labels)} labels")
         chunks = extract(texts)
         columns = self._admit_labels(labels)
-        for buffer, spans, ends in chunks:
-            rows = self.vocabulary.rows(buffer, spans, admit=True)
-            self._claim(rows, ends, columns)
-            self.live_features += count_messages(
-                rows, ends, columns, ONE, self.tick, self.cells, self.blocks, self.stamps, self.totals
-            )
-            self.tick += len(ends)
-            columns = columns[len(ends) :]
+        try:
+            for buffer, spans, ends in chunks:
+                rows = self.vocabulary.rows(buffer, spans, admit=True)
+                self._claim(rows, ends, columns)
+                self.live_features += count_messages(
+                    rows, ends, columns, ONE, self.tick, self.cells, self.blocks, self.stamps, self.totals
+                )
+                self.tick += len(ends)
+                columns = columns[len(ends) :]
+        except KeyboardInterrupt:  # keep the messages that were counted, and no trace of the rest
+            self._fit_classes_and_rows()
+            self._free_empty_rows_and_columns()
+            raise
 
     def add(self, table: CountTable) -> None:
         """Add signed counts: all of them, or none if that would take away more than is here."""
@@ -145,11 +150,7 @@ class Counts:
 
     def _claim(self, rows: Rows, ends: Ints, columns: Ints) -> None:
         """Make the cells that these groups of rows will be counted in."""
-        if len(self.totals) < len(self.classes):
-            self.totals = enlarged(self.totals, len(self.classes))
-        if len(self.stamps) < self.vocabulary.capacity:
-            self.blocks = enlarged(self.blocks, self.vocabulary.capacity)
-            self.stamps = enlarged(self.stamps, self.vocabulary.capacity)
+        self._fit_classes_and_rows()
         done = 0
         while True:
             done, self._used_cells = claim_cells(
@@ -159,6 +160,13 @@ class Counts:
                 return
             self.cells = enlarged(self.cells, grown(len(self.cells)))
             self.tags = enlarged(self.tags, len(self.cells))
+
+    def _fit_classes_and_rows(self) -> None:
+        if len(self.totals) < len(self.classes):
+            self.totals = enlarged(self.totals, len(self.classes))
+        if len(self.stamps) < self.vocabulary.capacity:
+            self.blocks = enlarged(self.blocks, self.vocabulary.capacity)
+            self.stamps = enlarged(self.stamps, self.vocabulary.capacity)
 
     def _free_empty_rows_and_columns(self) -> None:
         table = self.table()

@@ -4,7 +4,7 @@ import secrets
 
 import numpy as np
 
-from stream_nb.kernels.jit import PADDING, Bytes, Flags, Ints, Rows
+from stream_nb.kernels.jit import PADDING, Bytes, Flags, Ints, Octets, Rows
 from stream_nb.kernels.table import SEEDS, place
 from stream_nb.model.growth import enlarged, grown
 
@@ -14,33 +14,23 @@ _FIRST_CAPACITY = 8000
 class Vocabulary:
     """Rows are numbered from 1 in order of arrival. Row 0 stands for every unknown feature."""
 
-    size: int  # rows in use, row 0 included
-
     def __init__(self) -> None:
+        self.size = 1  # rows in use
         self._seeds = np.frombuffer(secrets.token_bytes(8 * SEEDS), np.uint64).copy()
         self._arena = np.zeros(8 * _FIRST_CAPACITY, np.uint8)
-        self._clear(_FIRST_CAPACITY)
+        self._slots, self._heads, self._offsets = _empty_table(_FIRST_CAPACITY)
 
     @property
     def capacity(self) -> int:
-        return len(self._offsets) - 1
+        return len(self._heads)
 
     def rows(self, buffer: Bytes, spans: Ints, *, admit: bool) -> Rows:
         """The row of each span of the buffer. With `admit`, unknown features get new rows."""
         rows, done = np.empty(len(spans) // 2, np.uint32), 0
         while True:
+            table = self._slots, self._heads, self._offsets
             done, self.size = place(
-                buffer,
-                spans,
-                rows,
-                done,
-                self._slots,
-                self._heads,
-                self._offsets,
-                self._arena,
-                self.size,
-                self._seeds,
-                admit,
+                buffer, spans, rows, done, *table, self._arena, self.size, self._seeds, admit
             )
             if done == len(rows):
                 return rows
@@ -52,20 +42,20 @@ class Vocabulary:
         names = self._arena[: self._offsets[self.size]]
         return names[np.repeat(chosen, lengths)], lengths[chosen]
 
-    def _clear(self, capacity: int) -> None:
-        self._offsets = np.zeros(capacity + 1, np.int64)
-        self._heads = np.zeros((capacity, 2), np.uint64)
-        self._slots = np.zeros(2 << capacity.bit_length(), np.uint32)  # at most half full
-        self.size = 1
-
     def _grow(self) -> None:
         if self.size < self.capacity:
             self._arena = enlarged(self._arena, grown(len(self._arena)))
             return
         # Each feature is admitted again from its place in the arena, to the same place and row.
-        spans = spans_between(self._offsets[1:])
-        self._clear(grown(self.capacity, small=100_000))  # a hash table touches all its room
-        self.rows(self._arena, spans, admit=True)
+        table = _empty_table(grown(self.capacity, small=100_000))  # a hash table touches all its room
+        spans, rows = spans_between(self._offsets[1:]), np.empty(self.size - 1, np.uint32)
+        place(self._arena, spans, rows, 0, *table, self._arena, 1, self._seeds, True)
+        self._slots, self._heads, self._offsets = table
+
+
+def _empty_table(capacity: int) -> tuple[Rows, Octets, Ints]:
+    slots = np.zeros(2 << capacity.bit_length(), np.uint32)  # at most half full
+    return slots, np.zeros((capacity, 2), np.uint64), np.zeros(capacity + 1, np.int64)
 
 
 def spans_between(offsets: Ints) -> Ints:

@@ -62,6 +62,8 @@ class KafkaLog:
         with trying_to(f"read the settings of {name}"):
             found = self._admin.describe_configs([ConfigResource("topic", name)], config_filter="all")
         configs = {key: entry["value"] for key, entry in found["topic"][name].items()}
+        if not configs:  # the broker that answered has not heard of it yet
+            raise UnavailableError(f"Kafka gave no settings for the topic {name}")
         if is_model_log:
             _check_model_log(name, len(described["partitions"]), configs)
         max_record_bytes = min(int(configs["max.message.bytes"]) - FRAMING_BYTES, MAX_RECORD_BYTES)
