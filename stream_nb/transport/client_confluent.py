@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 
 from stream_nb.errors import UnavailableError
-from stream_nb.streaming.records import Batch, Headers, Outgoing, Topic
+from stream_nb.streaming.records import Batch, Outgoing, Topic
 from stream_nb.transport import client
 from stream_nb.transport.client import Connection, KafkaReader, kafka_failure
 from stream_nb.transport.log import Offsets, PositionLostError, StartOf
@@ -112,9 +112,10 @@ class Reader(KafkaReader):
         return not any(result.error for result in results)
 
 
-def _headers(messages: list[Any]) -> list[Headers]:
+def _headers(messages: list[Any]) -> list[Any]:
     try:
-        return [message.headers() for message in messages]
+        # The client sets its error but still returns. `map` notices that at once; a direct call may not.
+        return list(map(Message.headers, messages))
     except (UnicodeDecodeError, SystemError):  # a name that is not UTF-8, which the protocol forbids
         return [None] if len(messages) == 1 else [_headers([message])[0] for message in messages]
 
