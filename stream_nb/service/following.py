@@ -1,8 +1,9 @@
 """Keeps this process's replica level with the model log."""
 
+import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from stream_nb.errors import FormatError, StreamNBError
@@ -30,13 +31,16 @@ class Follower(Worker):
     def catch_up(self) -> bool:
         """Wait for the replica to hold all that is in the log now. False if the process stops first."""
         end = self.context.log.ends(self._topic.name)[0]
-        while self.is_running and not (self.is_restored and self.position >= end):
-            self.wait_for_change(self.position)
-        return self.is_running
+        return self.wait_until(lambda: self.is_restored and self.position >= end)
 
-    def wait_for_change(self, position: int) -> None:
-        with self._advanced:
-            self._advanced.wait_for(lambda: self.position != position, POLL_SECONDS)
+    def wait_until(self, condition: Callable[[], bool], timeout: float = math.inf) -> bool:
+        """Wait for something that the log's progress brings. False if the process stops or time runs out."""
+        deadline = time.monotonic() + timeout
+        while self.is_running and time.monotonic() < deadline:
+            with self._advanced:
+                if self._advanced.wait_for(condition, POLL_SECONDS):
+                    return self.is_running
+        return False
 
     def work(self) -> None:
         self._check_identity()

@@ -36,12 +36,12 @@ class LearningWorker(Worker):
         if log.ends(self.context.topics["model"].name)[0] == 0:
             chosen = ModelSettings().choosing(scoring=settings.scoring, alpha=settings.alpha)
             opening = Opening(chosen, {labels.id: first_offsets(settings, log, labels.name)})
-            log.write(self.context.topics["model"], [(None, ENTRY.seal(opening), None)])
+            self.context.append_to_model_log([ENTRY.seal(opening)])
 
     def work(self) -> None:
         log, name = self.context.log, self._learner.topic.name
         self._learner.topic = self._learner.topic._replace(id=log.topic_id(name))
-        log.write(self.context.topics["model"], [])
+        self.context.append_to_model_log([])  # connects now, so that the first label does not wait for it
         if not self._follower.catch_up():
             return
         try:
@@ -69,7 +69,7 @@ class LearningWorker(Worker):
                 f"{name} ends before labels that the model has counted, so the broker has lost records: "
                 "learn again under a new --name, or from a new --labels-topic"
             )
-        starts = self.context.past_any_loss(name, cursors)
+        starts = self.context.past_any_loss(name, partitions, cursors)
         for partition, start in starts.items():
             if start > cursors[partition]:
                 self._learner.add(Batch(partition, start))  # an empty delta moves the cursor past the loss
@@ -91,7 +91,7 @@ class LearningWorker(Worker):
         self._check_identity()  # after reading, so that these labels surely came from the topic of this id
         result = self._learner.flush(self._follower.replica, int(time.time() * 1000))
         context.report_skipped(self._learner.topic, result.rejects, result.tombstones)
-        context.log.write(context.topics["model"], [(None, delta, None) for delta in result.deltas])
+        context.append_to_model_log(result.deltas)
         is_caught_up = self._follower.catch_up()
         context.metrics.label_latency.observe_since(result.timestamps, time.time())
         return is_caught_up

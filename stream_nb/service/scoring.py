@@ -44,12 +44,10 @@ class ScoringWorker(Worker):
                 reader.commit()  # after the predictions are acknowledged, never before
 
     def _wait_until_ready(self) -> bool:
-        remind_at = 0.0
+        self._follower.wait_until(lambda: self._follower.is_restored)
         while self.is_running and (reason := self.why_waiting()):
-            if self._follower.is_restored and time.monotonic() >= remind_at:
-                logger.info("not ready, so messages wait: %s", reason)
-                remind_at = time.monotonic() + _REMINDER_SECONDS
-            self._follower.wait_for_change(self._follower.position)
+            logger.info("not ready, so messages wait: %s", reason)
+            self._follower.wait_until(lambda: not self.why_waiting(), _REMINDER_SECONDS)
         return self.is_running
 
     def _start_of(self, partitions: list[int]) -> Offsets:
@@ -61,8 +59,7 @@ class ScoringWorker(Worker):
         committed, ends = log.committed(name, self._group), log.ends(name)
         # An offset past the end is from before a truncation. Scoring again is safe, and skipping is not.
         resumed = {at: committed[at] for at in partitions if committed.get(at, ends[at] + 1) <= ends[at]}
-        starts = log.starts(name) | self.context.past_any_loss(name, resumed)
-        return {partition: starts[partition] for partition in partitions}
+        return self.context.past_any_loss(name, partitions, resumed)
 
     def _score(self, batches: list[Batch]) -> None:
         context, output = self.context, self.context.topics["predictions"]

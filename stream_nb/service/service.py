@@ -112,13 +112,13 @@ class Service:
 
     def wait_until_learned(self, timeout: float) -> bool:
         """Wait for the labels that are in the topic now to be in this process's model."""
-        ends, deadline = self.context.log.ends(self.context.topics["labels"].name), time.monotonic() + timeout
-        while self.is_running and time.monotonic() < deadline:
-            position, cursors = self._follower.position, self._cursors()
-            if all(cursors.get(partition, 0) >= end for partition, end in ends.items()):
-                return True
-            self._follower.wait_for_change(position)
-        return False
+        ends = self.context.log.ends(self.context.topics["labels"].name)
+
+        def is_learned() -> bool:
+            cursors = self._cursors()
+            return all(cursors.get(partition, 0) >= end for partition, end in ends.items())
+
+        return self._follower.wait_until(is_learned, timeout)
 
     def score(self, documents: Sequence[Any]) -> list[Prediction]:
         messages = _each(self.context.layout.message_in, documents)

@@ -34,7 +34,7 @@ class SnapshotWorker(Worker):
         self._sequence += 1
         max_bytes = min(self._topic.max_record_bytes, _MAX_CHUNK_BYTES)
         for chunk in chunk_records(snapshot, as_of, context.writer, self._sequence, max_bytes):
-            context.log.write(self._topic, [(None, chunk, None)])  # one at a time, so that deltas get a turn
+            context.append_to_model_log([chunk])  # one at a time, so that deltas get a turn
         context.metrics.snapshots.inc()
         self._not_before = time.monotonic() + context.settings.snapshot_interval
         self._follower.catch_up()

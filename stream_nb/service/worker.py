@@ -35,8 +35,11 @@ class Context:
         self.log.write(rejected, [reject.record(rejected) for reject in rejects])
         self.metrics.count_skipped(source.name, rejects, tombstones)
 
-    def past_any_loss(self, topic: str, wanted: Offsets) -> Offsets:
-        """The offsets, moved up to what retention has left. What it took is reported."""
+    def append_to_model_log(self, entries: list[bytes]) -> None:
+        self.log.write(self.topics["model"], [(None, entry, None) for entry in entries])
+
+    def past_any_loss(self, topic: str, partitions: list[int], wanted: Offsets) -> Offsets:
+        """Each partition's wanted offset, or else the first that retention has left. A loss is reported."""
         starts = self.log.starts(topic)
         for partition, offset in wanted.items():
             if (lost := starts[partition] - offset) > 0:
@@ -45,7 +48,7 @@ class Context:
                     "%s partition %d lost %d offsets from %d on: they were deleted before they were read",
                     *(topic, partition, lost, offset),
                 )
-        return {partition: max(offset, starts[partition]) for partition, offset in wanted.items()}
+        return {partition: max(wanted.get(partition, 0), starts[partition]) for partition in partitions}
 
 
 class Worker(ABC, threading.Thread):

@@ -30,6 +30,7 @@ class Layout:
         self._id_path, self._text_paths, self._label_path = id_path, text_paths, label_path
         self._id, self._label = getter(id_path), getter(label_path)
         self._texts = [getter(path) for path in text_paths]
+        self._text_places = " or ".join(map(repr, text_paths))  # for error messages
         self._kept = {path: getter(path) for path in keep}
         self._message_format = message_format
         self._good_labels: set[str] = set()
@@ -94,11 +95,10 @@ class Layout:
         if len(self._texts) == 1 and type(text := self._texts[0](document)) is str:
             return text
         parts = [part for get in self._texts if (part := get(document)) is not None]
-        paths = " or ".join(map(repr, self._text_paths))
         if not parts:
-            raise UnusableError(Reason.MISSING_TEXT, f"it has no text at {paths} (--text-path)")
+            raise UnusableError(Reason.MISSING_TEXT, f"it has no text at {self._text_places} (--text-path)")
         if not all(isinstance(part, str) for part in parts):
-            raise UnusableError(Reason.INVALID_TEXT, f"the text at {paths} is not a string")
+            raise UnusableError(Reason.INVALID_TEXT, f"the text at {self._text_places} is not a string")
         return "\n".join(parts)
 
 

@@ -45,6 +45,15 @@ class KafkaReader(Reader):
         reached = self._client_positions(quiet) if quiet else {}
         return batches + [Batch(at, offset) for at, offset in reached.items() if offset > self.positions[at]]
 
+    def _commit(self, offsets: Offsets) -> bool:
+        try:
+            return self._client_commit(offsets)
+        except UnavailableError:  # as during a rebalance
+            return False
+
+    @abstractmethod
+    def _client_commit(self, offsets: Offsets) -> bool: ...
+
     @abstractmethod
     def _poll(self, timeout: float) -> list[Batch]: ...
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 
-from stream_nb.errors import UnavailableError
 from stream_nb.streaming.records import Batch, Outgoing, Topic
 from stream_nb.transport import client
 from stream_nb.transport.client import Connection, KafkaReader, kafka_failure
@@ -103,12 +102,9 @@ class Reader(KafkaReader):
             reached = self._consumer.position([TopicPartition(self._name, at) for at in partitions])
         return {place.partition: place.offset for place in reached}
 
-    def _commit(self, offsets: Offsets) -> bool:
-        try:
-            with _trying_to(f"commit offsets of {self._name}"):
-                results = self._consumer.commit(offsets=self._places(offsets), asynchronous=False)
-        except UnavailableError:
-            return False
+    def _client_commit(self, offsets: Offsets) -> bool:
+        with _trying_to(f"commit offsets of {self._name}"):
+            results = self._consumer.commit(offsets=self._places(offsets), asynchronous=False)
         return not any(result.error for result in results)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.errors import CorruptRecordError, KafkaError, LogTruncationError, OffsetOutOfRangeError
 
-from stream_nb.errors import StreamNBError, UnavailableError
+from stream_nb.errors import StreamNBError
 from stream_nb.streaming.records import Batch, Outgoing, Topic
 from stream_nb.transport import client
 from stream_nb.transport.client import Connection, KafkaReader, kafka_failure
@@ -119,12 +119,9 @@ class Reader(KafkaReader):
                 for partition in partitions
             }
 
-    def _commit(self, offsets: Offsets) -> bool:
-        try:
-            with trying_to(f"commit offsets of {self._name}"):
-                self._consumer.commit(commits(self._name, offsets), timeout_ms=3000)
-        except UnavailableError:
-            return False
+    def _client_commit(self, offsets: Offsets) -> bool:
+        with trying_to(f"commit offsets of {self._name}"):
+            self._consumer.commit(commits(self._name, offsets), timeout_ms=3000)
         return True
 
 

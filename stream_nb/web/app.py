@@ -63,9 +63,12 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
         )
         async def score(request: Request) -> Response:
             """Score one message or a list of them."""
-            return await post(
-                request, lambda items, is_list: service.score(items)[slice(None) if is_list else 0]
-            )
+
+            def answer(items: list[Any], is_list: bool) -> Any:
+                predictions = service.score(items)
+                return predictions if is_list else predictions[0]
+
+            return await post(request, answer)
 
     @app.get("/model", responses=openapi.answers(openapi.MODEL, 503))
     def model(request: Request) -> Response:
