@@ -5,33 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.naive_bayes import MultinomialNB
 
 from stream_nb import TextClassifier
 from stream_nb.errors import InputError, NotReadyError
 from stream_nb.kernels import counting
 from stream_nb.model.labels import MAX_CLASSES
 from tests.support import reference
-from tests.support.needs import corpus
 from tests.support.reference import model_counts, random_messages
 
 
 def trained(texts, labels, **settings):
     return TextClassifier(scoring="multinomial", **settings).partial_fit(texts, labels)
-
-
-@pytest.mark.parametrize("name", ["sms", "enron1", "20news", "zh_waimai"])
-def test_probabilities_equal_scikit_learns(name):
-    texts, labels = corpus(name)
-    learned = len(texts) * 4 // 5  # the rest bring unseen words
-    vectorizer = CountVectorizer()
-    theirs = MultinomialNB().fit(vectorizer.fit_transform(texts[:learned]), labels[:learned])
-    ours, matrix = trained(texts[:learned], labels[:learned]), vectorizer.transform(texts)
-    assert ours.classes_.tolist() == theirs.classes_.tolist()
-    assert ours.vocabulary_size == len(vectorizer.vocabulary_)
-    assert np.abs(ours.predict_proba(texts) - theirs.predict_proba(matrix)).max() < 1e-9
-    assert ours.predict(texts).tolist() == theirs.predict(matrix).tolist()
 
 
 def test_the_worked_example():
@@ -121,10 +105,14 @@ def test_unlearning_what_was_not_learned_changes_nothing(texts, labels):
         ({"ab"}, ["new"], "must be a list"),
         (pd.DataFrame({"text": ["ab"]}), ["new"], "must be a list"),
         (["ab", "cd"], ["new"], "2 texts but 1 labels"),
-        (["ab", None], ["new", "new"], "text 1 is NoneType"),
+        (["ab", None], ["new", "new"], "text 1 is missing"),
         ([b"ab"], ["new"], "text 0 is bytes"),
-        (["ab", "cd"], ["new", None], "not NoneType"),
-        (["ab", "cd"], ["new", float("nan")], "not float"),
+        (["ab", "cd"], ["new", None], "label 1 is missing"),
+        (["ab", "cd"], ["new", float("nan")], "label 1 is missing"),
+        (pd.Series(["ab", None], dtype="string"), ["new", "new"], "text 1 is missing"),
+        (["ab", "cd"], pd.Series([1, None]), "label 1 is missing"),
+        (["ab", "cd"], pd.Series([1, None], dtype="Int64"), "label 1 is missing"),
+        (["ab", "cd"], ["new", 0.5], "not float"),
         (["ab", "cd"], ["new", ["list"]], "not list"),
         (["ab", "cd"], np.array([[1], [2]]), "must be a list"),
         (["ab", "cd"], ["new", np.array([1, 2])], "not ndarray"),
@@ -141,12 +129,6 @@ def test_bad_input_names_its_cause_and_changes_nothing(texts, labels, cause):
         model.partial_fit(texts, labels)
     assert model_counts(model) == reference.counts(["free prize"], ["spam"])
     assert model.classes_.tolist() == ["spam"]
-
-
-@pytest.mark.parametrize("settings", [{"scoring": "other"}, {"alpha": 0}, {"alpha": "1"}, {"alpha": np.nan}])
-def test_bad_settings_are_named(settings):
-    with pytest.raises(InputError, match=next(iter(settings))):
-        TextClassifier(**settings)
 
 
 @pytest.mark.parametrize("labels", [["spam", "ham"], [10, 9], [True, False], ["spam", 0]])

@@ -1,3 +1,4 @@
+import json
 import random
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from stream_nb.kernels.table import place
-from stream_nb.model.features import extract
+from stream_nb.model.features import extract_words
 from stream_nb.model.vocabulary import Vocabulary, as_buffer
 
 analyse = CountVectorizer().build_analyzer()
@@ -15,7 +16,7 @@ analyse = CountVectorizer().build_analyzer()
 
 def our_words(texts):
     found = []
-    for buffer, spans, ends in extract(texts):
+    for buffer, spans, ends in extract_words(texts):
         features = [buffer[start:stop].tobytes() for start, stop in spans.reshape(-1, 2).tolist()]
         assert {feature[0] for feature in features} <= {0}, "each starts with its kind"
         words = [feature[1:].decode() for feature in features]
@@ -75,25 +76,36 @@ def test_these_tests_check_bounds():
         place(np.ones(3, np.uint8), np.array([0, 3]), rows, 0, *table, False)
 
 
-def test_the_warm_up_compiles_all_that_a_service_runs(tmp_path):
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"scoring": "bernoulli", "unseen": "smoothed"},
+        {"scoring": "fusion", "stop_words": ["again"], "max_features": 1, "priors": "uniform"},
+    ],
+)
+def test_the_warm_up_compiles_all_that_a_service_runs(tmp_path, settings):
     script = """
+import json
 import sys
 from pathlib import Path
-from stream_nb.kernels import counting, scoring, table, words
+from stream_nb.kernels import counting, ngrams, scoring, table, tallying, words
 from stream_nb.service.connect import open_log
 from stream_nb.service.service import Service
 from stream_nb.service.settings import Settings
 
 def compiled():
-    kernels = [one for module in (counting, scoring, table, words) for one in vars(module).values()]
+    modules = counting, ngrams, scoring, table, tallying, words
+    kernels = [one for module in modules for one in vars(module).values()]
     return [len(kernel.signatures) for kernel in kernels if hasattr(kernel, "py_func")]
 
-settings = Settings(data=Path(sys.argv[1]))
+settings = Settings(data=Path(sys.argv[1]), **json.loads(sys.argv[2]))
 with Service(settings, open_log(settings), ["learner", "scorer"]) as service:
     before = compiled()
     service.learn([{"text": "", "label": 1}, {"text": "déjà vu", "label": 2}])
     service.score([{"text": "vu"}, {"text": ""}])
+    service.learn([{"text": "vu again", "label": 2}])
     service.score([])
 assert compiled() == before and any(before)
 """
-    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+    subprocess.run([sys.executable, "-c", script, tmp_path, json.dumps(settings)], check=True)

@@ -97,7 +97,7 @@ def test_the_first_opening_stands():
     second = ENTRY.seal(Opening(ModelSettings(alpha=9), {TOPIC.id: {0: 50}}))
     replica = replay([OPENING, second])
     assert (replica.cursor(TOPIC.id, 0), replica.summary().settings.alpha) == (0, 1)
-    assert replay([second], Replica(alpha=2)).summary().settings.alpha == 2
+    assert replay([second], Replica({"alpha": 2})).summary().settings.alpha == 2
 
 
 def test_deltas_are_split_to_fit_and_a_label_that_never_would_is_rejected():

@@ -23,8 +23,10 @@ def options_of(
     def decorate(command: _Command) -> _Command:
         for field in reversed(fields(source)):
             if names is None or field.name in names:
+                flag = _key(field).replace("_", "-")
+                has_opposite = field.metadata.get("is_flag") and field.default is None
                 command = click.option(
-                    f"--{_key(field).replace('_', '-')}",
+                    f"--{flag}/--no-{flag}" if has_opposite else f"--{flag}",
                     field.name,
                     default=field.default,
                     hidden=field.name in hidden,
@@ -60,13 +62,13 @@ def _read_config(context: click.Context, _: click.Parameter, path: Path | None) 
         if field is None:
             hint = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(key, known, 1))
             raise click.BadParameter(f"{path} has no use for {key!r}.{hint}")
-        values, is_multiple = value if isinstance(value, list) else [value], field.metadata.get("multiple")
-        if any(isinstance(one, dict | list | bool) for one in values) or not (
-            is_multiple or len(values) == 1
-        ):
+        values = value if isinstance(value, list) else [value]
+        is_list = field.metadata.get("multiple") or field.metadata.get("nargs")
+        unfit = dict | list if field.metadata.get("is_flag") else dict | list | bool
+        if any(isinstance(one, unfit) for one in values) or not (is_list or len(values) == 1):
             raise click.BadParameter(f"{key!r} in {path} must be a string or a number")
         # As text, a value is checked just as its flag would be.
-        defaults[field.name] = [str(one) for one in values] if is_multiple else str(values[0])
+        defaults[field.name] = [str(one) for one in values] if is_list else str(values[0])
     context.default_map = defaults
 
 

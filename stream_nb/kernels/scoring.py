@@ -5,35 +5,79 @@ import math
 import numpy as np
 from numba import uint64
 
-from stream_nb.kernels.counting import MASK, OCCURRENCES, START
-from stream_nb.kernels.jit import Floats, Ints, Rows, Tags, kernel
+from stream_nb.kernels.counting import MASK, MESSAGES, START
+from stream_nb.kernels.jit import Flags, Floats, Ints, Rows, Tags, kernel
+
+MULTINOMIAL, BERNOULLI, COMPLEMENT = range(3)  # the formulas of a weight
+PER_KNOWN, PER_UNKNOWN = range(2)  # the rows of `terms`
 
 _BURST = 256
 
 
 @kernel
 def refresh_weights(
-    rows: Rows, cells: Ints, blocks: Rows, stamps: Ints, smoothing: float, weighed: Ints, weights: Floats
+    rows: Rows,
+    formula: int,
+    field: int,
+    smoothing: float,
+    tick: int,
+    totals: Ints,
+    cells: Ints,
+    tags: Tags,
+    blocks: Rows,
+    stamps: Ints,
+    weighed: Ints,
+    weights: Floats,
 ) -> None:
-    """Set a cell's weight to log(1 + occurrences / smoothing), in those of the rows that have changed."""
+    """Weigh the cells of those rows that are out of date, from one `field` of their counts.
+
+    A weight is what the cell's counts add to its class's score, over what an empty cell would. Bernoulli's
+    depend on the class's messages, so they last for one tick. The others last until their own row changes.
+    """
     stale, found, widest = np.empty(len(rows) + 1, np.uint32), uint64(0), 0
     for at in range(len(rows)):  # with no branch to mispredict
         row = stale[found] = rows[at]
-        found += uint64(weighed[row] != stamps[row])
-        weighed[row] = stamps[row]
+        stamp = tick if formula == BERNOULLI else stamps[row]
+        found += uint64(weighed[row] != stamp)
+        weighed[row] = stamp
     for at in range(found):
         widest = max(widest, blocks[stale[at], MASK] + 1)
     # Many cells are empty, so the others are listed, and take their logarithms in bursts.
-    filled, count = np.empty(_BURST + widest, np.uint32), uint64(0)
+    filled, count, part = np.empty(_BURST + widest, np.uint32), uint64(0), uint64(field)
     for at in range(found):
-        start = uint64(blocks[stale[at], START])
+        start, first, in_all_classes = uint64(blocks[stale[at], START]), count, 0
         for cell in range(start, start + uint64(blocks[stale[at], MASK] + 1)):
-            weights[cell], filled[count] = cells[cell, OCCURRENCES], cell
-            count += uint64(cells[cell, OCCURRENCES] != 0)
+            weights[cell], filled[count] = cells[cell, part], cell
+            count += uint64(cells[cell, part] != 0)
+            in_all_classes += cells[cell, part]
+        if formula == COMPLEMENT:
+            for cell in filled[first:count]:
+                weights[cell] *= smoothing / (in_all_classes - cells[cell, part] + smoothing)
+        elif formula == BERNOULLI:
+            for cell in filled[first:count]:
+                messages = totals[tags[cell] - 1, MESSAGES]
+                lacking = max(messages - cells[cell, part], 0)  # below 0 after a mistaken unlearn
+                weights[cell] *= (messages + 2 * smoothing) / (lacking + smoothing)
         if count >= _BURST or at + uint64(1) == found:
             for cell in filled[:count]:
                 weights[cell] = math.log(1 + weights[cell] / smoothing)
             count = uint64(0)
+
+
+@kernel
+def distinct_rows(rows: Rows, ends: Ints, identities: Rows, seen: Flags) -> tuple[Rows, Ints]:
+    """Each message's rows without repeats of an identity. `seen` has room for each, and stays all False."""
+    distinct, distinct_ends = np.empty(len(rows) + 1, np.uint32), np.empty_like(ends)
+    count, begin = uint64(0), 0
+    for message in range(len(ends)):
+        for at in range(uint64(begin), uint64(ends[message])):
+            distinct[count] = rows[at]
+            count += uint64(not seen[identities[at]])
+            seen[identities[at]] = True
+        for at in range(uint64(begin), uint64(ends[message])):
+            seen[identities[at]] = False
+        distinct_ends[message], begin = count, ends[message]
+    return distinct[:count], distinct_ends
 
 
 @kernel
@@ -45,14 +89,13 @@ def score_messages(
     stamps: Ints,
     weights: Floats,
     columns: Ints,
-    base: Floats,
-    per_feature: Floats,
+    terms: Floats,
     scores: Floats,
 ) -> int:
-    """Score each message: the softmax of `base`, plus `per_feature` and its weights for each live row.
+    """Add to each message's scores the weights of its rows, and a term for each row, live or not.
 
-    `columns` gives the order of `base`, `per_feature` and `scores`. Past its last cell, `weights` has a
-    zero for each class. Returns how many of `rows` were live.
+    `columns` gives the order of `terms` and `scores`. Past its last cell, `weights` has a zero for each
+    class. Returns how many of `rows` were live.
     """
     classes, one = uint64(len(columns)), uint64(1)
     sums = np.empty(len(columns) + 1)  # by tag
@@ -86,15 +129,26 @@ def score_messages(
             for cell in range(start + one, start + one + uint64(blocks[others[at], MASK])):
                 sums[uint64(tags[cell])] += weights[cell]
 
+        unknown = ends[message] - begin - known
+        for k in range(classes):
+            counted = known * terms[PER_KNOWN, k] + unknown * terms[PER_UNKNOWN, k]
+            scores[message, k] += counted + sums[uint64(columns[k]) + one]
+        all_known += known
+        begin = ends[message]
+    return all_known
+
+
+@kernel
+def softmax(scores: Floats, base: Floats) -> None:
+    """Turn each row, with `base` added, into probabilities."""
+    classes = uint64(len(base))
+    for message in range(len(scores)):
         highest, total = -math.inf, 0.0
         for k in range(classes):
-            scores[message, k] = base[k] + known * per_feature[k] + sums[uint64(columns[k]) + one]
+            scores[message, k] += base[k]
             highest = max(highest, scores[message, k])
         for k in range(classes):
             scores[message, k] = math.exp(scores[message, k] - highest)
             total += scores[message, k]
         for k in range(classes):
             scores[message, k] /= total
-        all_known += known
-        begin = ends[message]
-    return all_known

@@ -2,24 +2,32 @@
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.errors import FormatError, InputError, NotReadyError
+from stream_nb.errors import InputError, NotReadyError
 from stream_nb.kernels.jit import Floats
+from stream_nb.model.choices import Choices, choices_of, new_settings, refuse_other_counts
 from stream_nb.model.counts import Counts
-from stream_nb.model.file import MODEL_FILE, StoredModel, replace_file
-from stream_nb.model.labels import Label
-from stream_nb.model.multinomial import Multinomial, Scores
+from stream_nb.model.estimator import Estimator
+from stream_nb.model.features import Extractor
+from stream_nb.model.file import model_bytes, model_from, read_model, replace_file
+from stream_nb.model.inputs import as_list, only_text
+from stream_nb.model.labels import Label, checked_label, class_name
+from stream_nb.model.scoring import generative
+from stream_nb.model.scoring.explanation import Explanation, explain
+from stream_nb.model.scoring.rule import Rule, Scores
+from stream_nb.model.scoring.top_words import top_words
 from stream_nb.model.settings import ModelSettings
 from stream_nb.model.table import CountTable
 
 
-class TextClassifier:
+class TextClassifier(Estimator):
     """Naive Bayes on raw text, learned a batch or a message at a time.
 
     New words and classes may arrive at any time. A call that raises `InputError` changes nothing, and
@@ -30,19 +38,28 @@ class TextClassifier:
     'spam'
     """
 
-    def __init__(self, scoring: str | None = None, *, alpha: float | None = None) -> None:
-        self._settings = ModelSettings().choosing(scoring=scoring, alpha=alpha)
-        self._counts = Counts()
-        self._rule = Multinomial(self._counts, self.alpha)
+    def __init__(
+        self,
+        scoring: str | None = None,
+        *,
+        alpha: float | None = None,
+        priors: str | Mapping[Any, float] | None = None,
+        unseen: str | None = None,
+        binary: bool | None = None,
+        min_df: float | None = None,
+        max_df: float | None = None,
+        max_features: int | None = None,
+        ngram_range: tuple[int, int] | None = None,
+        stop_words: str | Collection[str] | None = None,
+    ) -> None:
+        """None takes a setting's default. docs/scoring.md describes each."""
+        choices = {name: value for name, value in locals().items() if name != "self"}
         self._lock = threading.Lock()  # kernels release the GIL
+        self._hold(choices, new_settings(choices))
 
     @property
-    def scoring(self) -> str:
-        return self._settings.scoring
-
-    @property
-    def alpha(self) -> float:
-        return self._settings.alpha
+    def settings(self) -> ModelSettings:
+        return self._rule.view.settings
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -60,28 +77,37 @@ class TextClassifier:
         return self._counts.live_features
 
     def word_counts(self, word: str) -> dict[Label, int]:
-        """The word's occurrences in each class, in any letter case. What is not one word has none."""
+        """The word's occurrences in each class, in any letter case. Several words are an n-gram."""
         with self._lock:
             return self._counts.word_counts(word)
 
-    def partial_fit(self, texts: Iterable[str], labels: Iterable[Label]) -> Self:
-        """Add each text's word counts to its label's class."""
-        texts, labels = _as_list(texts, "texts"), _as_list(labels, "labels")
+    def fit(self, texts: Iterable[str], labels: Iterable[Label]) -> Self:
+        """Forget everything, and learn these."""
+        counts = self._counted(texts, labels)
+        with self._lock:
+            self._hold(self._choices, self.settings, counts)
+        return self
+
+    def partial_fit(self, texts: Iterable[str], labels: Iterable[Label], classes: Any = None) -> Self:
+        """Add each text's word counts to its label's class. scikit-learn's `classes` is never needed."""
+        texts, labels = as_list(texts, "texts"), as_list(labels, "labels")
         with self._lock:
             self._counts.learn(texts, labels)
         return self
 
-    def learn_one(self, text: str, label: Label) -> None:
-        self.partial_fit([text], [label])
+    def learn_one(self, text: Any = None, label: Any = None, *, x: Any = None, y: Any = None) -> None:  # type: ignore[override]
+        """Learn one message. river's pipelines pass it as `x` and `y`."""
+        self.partial_fit([only_text(text if x is None else x)], [label if y is None else y])
 
     def unlearn(self, texts: Iterable[str], labels: Iterable[Label]) -> Self:
         """Undo `partial_fit` on these texts and labels, exactly."""
-        return self._add(-TextClassifier().partial_fit(texts, labels)._table())
+        return self._add(-self._counted(texts, labels).table())
 
     def merge(self, other: "TextClassifier") -> Self:
         """Add the other model's counts to this one, as if it had learned the same messages."""
         if not isinstance(other, TextClassifier):
             raise InputError(f"only a TextClassifier can be merged, not {type(other).__name__}")
+        refuse_other_counts(self.settings, other.settings)
         return self._add(other._table())
 
     def predict(self, texts: Iterable[str]) -> NDArray[Any]:
@@ -94,45 +120,97 @@ class TextClassifier:
         """A row of probabilities for each text, in the order of `classes_`."""
         return self._score(texts).probabilities
 
-    def predict_one(self, text: str) -> Label | None:
+    def predict_one(self, text: str) -> Label | None:  # type: ignore[override]
         """The most probable label, or None from a model that has learned nothing."""
         probabilities = self.predict_proba_one(text)
         return max(probabilities, key=probabilities.__getitem__, default=None)
 
-    def predict_proba_one(self, text: str) -> dict[Label, float]:
+    def predict_proba_one(self, text: str) -> dict[Label, float]:  # type: ignore[override]
         """Each class's probability. It is empty from a model that has learned nothing."""
         try:
-            scores = self._score([text])
+            scores = self._score([only_text(text)])
         except NotReadyError:
             return {}
         return dict(zip(scores.classes, scores.probabilities[0].tolist(), strict=True))
+
+    def score(self, texts: Iterable[str], labels: Iterable[Label]) -> float:
+        """The share of the texts whose label it predicts."""
+        texts, labels = as_list(texts, "texts"), as_list(labels, "labels")
+        if len(texts) != len(labels) or not texts:
+            raise InputError(f"there are {len(texts)} texts and {len(labels)} labels")
+        pairs = zip(self.predict(texts).tolist(), map(checked_label, labels), strict=True)
+        return sum(class_name(guess) == class_name(label) for guess, label in pairs) / len(texts)
+
+    def explain(self, text: str) -> Explanation:
+        """The text's verdict, and what each of its features adds to each class's score."""
+        with self._lock:
+            return explain(self._rule, text)
+
+    def top_words(self, most: int = 10) -> dict[Label, list[tuple[str, float]]]:
+        """For each class, the words that most set it apart from the others, and by how much."""
+        with self._lock:
+            return (
+                top_words(self._rule.view, _checked_number(most, "most", 1)) if self._counts.classes else {}
+            )
+
+    def log_likelihood(self, text: str, label: Label) -> float:
+        """The log probability that so many draws from the class's words give just the text's counts."""
+        with self._lock:
+            return generative.log_likelihood(self._rule.view, text, label)
+
+    def log_evidence(self, text: str) -> float:
+        """The same, from the smoothed counts of all classes pooled."""
+        with self._lock:
+            return generative.log_evidence(self._rule.view, text)
+
+    def sample(
+        self, label: Label, size: int = 10, *, seed: int | np.random.Generator | None = None
+    ) -> list[str]:
+        """Words drawn by their probability in the class."""
+        size, random = _checked_number(size, "size", 0), np.random.default_rng(seed)
+        with self._lock:
+            return generative.sample(self._rule.view, label, size, random)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, replacing any that is there atomically."""
         replace_file(Path(path), self.__getstate__())
 
     @classmethod
-    def load(
-        cls, path: str | os.PathLike[str], *, scoring: str | None = None, alpha: float | None = None
-    ) -> Self:
+    def load(cls, path: str | os.PathLike[str], **settings: Any) -> Self:
         """Read a model file. Settings that are not given come from the file."""
-        try:
-            stored = MODEL_FILE.open(Path(path).read_bytes())
-            settings = stored.settings.choosing(scoring=scoring, alpha=alpha)
-            return cls(settings.scoring, alpha=settings.alpha)._add(CountTable.unpack(stored.counts))
-        except FormatError as error:
-            raise FormatError(f"cannot load {path}: {error}") from None
-
-    def __repr__(self) -> str:
-        return f"TextClassifier(scoring={self.scoring!r}, alpha={self.alpha!r})"
+        model = cls()
+        model._restore(*read_model(Path(path), settings))
+        return model
 
     def __getstate__(self) -> bytes:
-        return MODEL_FILE.seal(StoredModel(self._settings, self._table().pack()))
+        return model_bytes(self.settings, self._table())
 
     def __setstate__(self, state: bytes) -> None:
-        stored = MODEL_FILE.open(state)
-        TextClassifier.__init__(self, stored.settings.scoring, alpha=stored.settings.alpha)
-        self._add(CountTable.unpack(stored.counts))
+        self._lock = threading.Lock()
+        self._restore(*model_from(state, {}))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return bool(self._counts.classes)
+
+    def _hold(self, choices: Choices, settings: ModelSettings, counts: Counts | None = None) -> None:
+        self._choices, self._counts = choices, counts or Counts(Extractor(settings))
+        self._rule = Rule(self._counts, settings)
+
+    def _restore(self, settings: ModelSettings, table: CountTable) -> None:
+        self._hold(choices_of(settings), settings)
+        self._counts.add(table)
+
+    def _choose(self, choices: Choices) -> None:
+        settings = new_settings(choices)
+        with self._lock:
+            if self._counts.classes:
+                refuse_other_counts(self.settings, settings)
+            self._hold(choices, settings, self._counts if self._counts.classes else None)
+
+    def _counted(self, texts: Iterable[str], labels: Iterable[Label]) -> Counts:
+        counts = Counts(self._counts.extractor)
+        counts.learn(as_list(texts, "texts"), as_list(labels, "labels"))
+        return counts
 
     def _table(self) -> CountTable:
         with self._lock:
@@ -144,21 +222,15 @@ class TextClassifier:
         return self
 
     def _score(self, texts: Iterable[str]) -> Scores:
-        texts = _as_list(texts, "texts")
+        texts = as_list(texts, "texts")
         with self._lock:
             return self._rule.score(texts)
 
 
-def _as_list(values: Iterable[Any], what: str) -> list[Any]:
-    if isinstance(values, list):
-        return values
-    if (
-        isinstance(values, str | bytes | Mapping | Set)
-        or not isinstance(values, Iterable)
-        or getattr(values, "ndim", 1) != 1
-    ):
-        raise InputError(f"{what} must be a list or a one-dimensional array, not {type(values).__name__}")
-    return values.tolist() if hasattr(values, "tolist") else list(values)
+def _checked_number(value: Any, name: str, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number from {least}, not {value!r}")
+    return int(value)
 
 
 def _label_array(labels: list[Label]) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """The one store of counts that every scoring rule reads."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,12 @@ from stream_nb.kernels.counting import (
     list_cells,
 )
 from stream_nb.kernels.jit import Ints, Rows
-from stream_nb.model.features import extract
+from stream_nb.model.features import Extractor, feature_of
 from stream_nb.model.growth import enlarged, grown
+from stream_nb.model.inputs import refuse_missing
 from stream_nb.model.labels import Classes, Label, checked_label
 from stream_nb.model.table import CountTable
-from stream_nb.model.vocabulary import Vocabulary, as_buffer
+from stream_nb.model.vocabulary import Vocabulary, as_buffer, pack_names
 
 ONE = 1 << 16  # counts are fixed-point, so that a label can come to weigh less than one
 
@@ -31,7 +33,9 @@ class Counts:
     and stores merge exactly. A feature or class whose counts return to zero is as if never seen.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, extractor: Extractor) -> None:
+        self.extractor = extractor
+        self.before_change: Callable[[Counts, Rows], None] | None = None  # told which rows are about to
         self.tick = 0  # rises with every change
         self._clear()
 
@@ -51,7 +55,7 @@ class Counts:
         """Add each message's features to its label's class."""
         if len(texts) != len(labels):
             raise InputError(f"there are {len(texts)} texts but {len(labels)} labels")
-        chunks = extract(texts)
+        chunks = self.extractor.extract(texts)
         columns = self._admit_labels(labels)
         try:
             for buffer, spans, ends in chunks:
@@ -87,17 +91,15 @@ class Counts:
         self.live_features += add_cells(
             rows, found, table.values, self.tick, self.cells, self.blocks, self.stamps
         )
-        self.totals[class_columns] += table.totals()
+        np.add.at(self.totals, class_columns, table.totals())  # two of its labels may be one class
         if self.vocabulary.size > 2 * self.live_features + 1 or not self.totals[:, MESSAGES].all():
             self._free_empty_rows_and_columns()
 
     def table(self) -> CountTable:
-        size = self.vocabulary.size
-        rows, found = np.empty((2, self._used_cells), np.int64)
-        count = list_cells(self.cells, self.blocks[:size], rows, found)
-        tags = self.tags[found[:count]]
+        rows, found = self.filled_cells()
+        tags = self.tags[found]
         by_column = np.argsort(tags, kind="stable")  # linear, on 16-bit keys
-        is_live = self.stamps[:size] != 0
+        is_live = self.stamps[: self.vocabulary.size] != 0
         names, lengths = self.vocabulary.features(is_live)
         kept = np.flatnonzero(self.totals[:, MESSAGES])
         return CountTable(
@@ -110,11 +112,20 @@ class Counts:
             values=self.cells.take(found[by_column], axis=0),
         )
 
-    def word_counts(self, word: str) -> dict[Label, int]:
-        ((buffer, spans, _),) = extract([word])
-        rows, columns = self.vocabulary.rows(buffer, spans, admit=False), np.arange(len(self.classes))
-        row = np.full(len(columns), rows[0] if len(rows) == 1 else 0, np.uint32)
-        return self._by_class(self.cells[find_cells(row, columns, self.tags, self.blocks), OCCURRENCES])
+    def filled_cells(self) -> tuple[Ints, Ints]:
+        """The row and place of each cell that holds counts, row by row."""
+        rows, found = np.empty((2, self._used_cells), np.int64)
+        count = list_cells(self.cells, self.blocks[: self.vocabulary.size], rows, found)
+        return rows[:count], found[:count]
+
+    def cells_at(self, rows: Rows, columns: Ints) -> Ints:
+        """The occurrences and messages of each row in the column beside it."""
+        return self.cells[find_cells(rows, columns, self.tags, self.blocks)]
+
+    def word_counts(self, phrase: str) -> dict[Label, int]:
+        row = self.vocabulary.rows(*pack_names([feature_of(phrase)]), admit=False)
+        columns = np.arange(len(self.classes))
+        return self._by_class(self.cells_at(row.repeat(len(columns)), columns)[:, OCCURRENCES])
 
     def class_counts(self) -> dict[Label, int]:
         return self._by_class(self.totals[:, MESSAGES])
@@ -132,6 +143,7 @@ class Counts:
             self.classes = self.classes.including(distinct.values())
             column_of = {label: self.classes.column(label) for label in distinct}.__getitem__
         else:
+            refuse_missing(labels, "label")
             labels = [checked_label(label) for label in labels]
             self.classes = self.classes.including(labels)
             column_of = self.classes.column
@@ -139,7 +151,7 @@ class Counts:
 
     def _covers(self, rows: Rows, columns: Ints, class_columns: Ints, table: CountTable) -> bool:
         """Whether real messages could have made the counts that would remain."""
-        cells = self.cells[find_cells(rows, columns, self.tags, self.blocks)] + table.values
+        cells = self.cells_at(rows, columns) + table.values
         totals = self.totals[class_columns] + table.totals()
         occurrences, messages = cells[:, OCCURRENCES], cells[:, MESSAGES]
         return bool(
@@ -151,6 +163,8 @@ class Counts:
     def _claim(self, rows: Rows, ends: Ints, columns: Ints) -> None:
         """Make the cells that these groups of rows will be counted in."""
         self._fit_classes_and_rows()
+        if self.before_change:
+            self.before_change(self, rows)
         done = 0
         while True:
             done, self._used_cells = claim_cells(

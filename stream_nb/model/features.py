@@ -1,7 +1,7 @@
 """From texts to features.
 
 A feature is bytes: one for its kind, then its text in UTF-8. The `words` set has one kind, the words of
-scikit-learn's `CountVectorizer`.
+scikit-learn's `CountVectorizer`. An n-gram is its words' features, end to end.
 """
 
 import functools
@@ -13,9 +13,14 @@ import numpy as np
 
 from stream_nb.errors import InputError
 from stream_nb.kernels.jit import Bytes, Ints, Rows
-from stream_nb.kernels.words import NOT_IN_PLACE, SEPARATOR, split_words
+from stream_nb.kernels.ngrams import join_words
+from stream_nb.kernels.words import NOT_IN_PLACE, SEPARATOR, WORD_KIND, split_words
+from stream_nb.model.inputs import describe
+from stream_nb.model.settings import ModelSettings
+from stream_nb.model.vocabulary import Vocabulary, pack_names
 
 _SEPARATOR = bytes([SEPARATOR])
+_WORD = bytes([WORD_KIND])
 # Small enough that a chunk's working arrays stay in the processor's cache.
 _CHUNK_BYTES = 1 << 17
 
@@ -27,9 +32,47 @@ class Features(NamedTuple):
     spans: Ints  # the start and stop of each feature in the buffer, flattened
     ends: Ints  # for each text, the number of features up to its end
 
+    def names(self) -> list[bytes]:
+        data = self.buffer.tobytes()
+        return [data[start:stop] for start, stop in self.spans.reshape(-1, 2).tolist()]
 
-def extract(texts: list[str]) -> Iterator[Features]:
-    """The features of the texts, a chunk at a time. Bad input raises at once, before any chunk."""
+
+class Extractor:
+    """Runs of words, made after the stop words have gone. It never changes, so threads may share it."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self._lengths = settings.ngram_range
+        self._stop_words = None
+        if settings.stop_words:
+            self._stop_words = Vocabulary()
+            names = [_WORD + word.encode() for word in settings.stop_words]
+            self._stop_words.rows(*pack_names(names), admit=True)
+
+    def extract(self, texts: list[str]) -> Iterator[Features]:
+        """The features of the texts, a chunk at a time. Bad input raises at once, before any chunk."""
+        if self._stop_words is None and self._lengths == (1, 1):
+            return extract_words(texts)
+        return map(self._join, extract_words(texts))
+
+    def _join(self, words: Features) -> Features:
+        if self._stop_words is None:
+            stopped = np.zeros(len(words.spans) // 2, np.uint32)
+        else:
+            stopped = self._stop_words.rows(words.buffer, words.spans, admit=False)
+        return Features(*join_words(*words, stopped, *self._lengths))
+
+
+def feature_of(phrase: str) -> bytes:
+    """The one feature that all of a phrase's words make."""
+    (words,) = extract_words([phrase])
+    return b"".join(words.names())
+
+
+def phrase_of(feature: bytes) -> str:
+    return feature[1:].replace(_WORD, b" ").decode(errors="replace")
+
+
+def extract_words(texts: list[str]) -> Iterator[Features]:
     try:
         try:
             encoded = list(map(str.encode, texts))
@@ -37,7 +80,7 @@ def extract(texts: list[str]) -> Iterator[Features]:
             encoded = [str.encode(text, errors="replace") for text in texts]
     except TypeError:
         at = next(at for at, text in enumerate(texts) if not isinstance(text, str))
-        raise InputError(f"texts must be strings, but text {at} is {type(texts[at]).__name__}") from None
+        raise InputError(f"texts must be strings, but text {at} is {describe(texts[at])}") from None
     chunks = sum(map(len, encoded)) // _CHUNK_BYTES + 1
     step = len(encoded) // chunks + 1
     return (_split(encoded[first : first + step]) for first in range(0, len(encoded), step))

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import msgspec
 
+from stream_nb.errors import FormatError
+from stream_nb.model.choices import Choices, chosen_settings
 from stream_nb.model.envelope import Envelope
 from stream_nb.model.settings import ModelSettings
-from stream_nb.model.table import PackedTable
+from stream_nb.model.table import CountTable, PackedTable
 
 
 class StoredModel(msgspec.Struct, forbid_unknown_fields=True):
@@ -18,6 +20,22 @@ class StoredModel(msgspec.Struct, forbid_unknown_fields=True):
 
 
 MODEL_FILE = Envelope[StoredModel]("model file", b"SNBMODEL", 1, StoredModel)
+
+
+def model_bytes(settings: ModelSettings, table: CountTable) -> bytes:
+    return MODEL_FILE.seal(StoredModel(settings, table.pack()))
+
+
+def model_from(data: bytes, choices: Choices) -> tuple[ModelSettings, CountTable]:
+    stored = MODEL_FILE.open(data)
+    return chosen_settings(stored.settings, choices), CountTable.unpack(stored.counts)
+
+
+def read_model(path: Path, choices: Choices) -> tuple[ModelSettings, CountTable]:
+    try:
+        return model_from(path.read_bytes(), choices)
+    except FormatError as error:
+        raise FormatError(f"cannot load {path}: {error}") from None
 
 
 def replace_file(path: Path, data: bytes) -> None:

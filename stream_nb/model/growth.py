@@ -1,8 +1,11 @@
 """How the store's arrays grow."""
 
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
 
 
 def grown(length: int, *, small: int = 10_000_000) -> int:
@@ -15,3 +18,7 @@ def enlarged(array: Any, length: int) -> Any:
     larger = np.zeros((length, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def at_least(array: _Array, length: int) -> _Array:
+    return array if len(array) >= length else cast(_Array, enlarged(array, length))

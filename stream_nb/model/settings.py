@@ -1,31 +1,35 @@
 """A model's settings, as its file and log record them."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
-from stream_nb.errors import InputError
+# Simplest first, which is how `compare` settles a tie.
+SCORING_RULES = ("multinomial", "complement", "bernoulli", "fusion", "average", "confidence", "vote")
+UNSEEN_WORDS = ("ignored", "smoothed")
 
-SCORING_RULES = ("multinomial",)
 
-
-class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`features` and `half_life` say what the counts mean, and are fixed for life. A reader picks the rest.
+class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """These defaults are part of the stored formats, where they are left out, and so can never change.
 
     The types are strict, so that counts of another meaning are refused rather than misread.
     """
 
+    # What the counts mean, which is fixed for life.
     features: Literal["words"] = "words"
     half_life: None = None
+    ngram_range: tuple[int, int] = (1, 1)
+    stop_words: tuple[str, ...] | None = None
+
+    # How to read them, which each reader may choose.
     scoring: str = "multinomial"
     alpha: float = 1.0
+    priors: str | dict[str, float] = "learned"  # when given, by class name
+    unseen: str = "ignored"
+    binary: bool = False
+    min_df: int | float = 1
+    max_df: int | float = 1.0
+    max_features: int | None = None
 
-    def choosing(self, *, scoring: str | None = None, alpha: Any = None) -> "ModelSettings":
-        """These settings, with the reader's choices where it made any."""
-        scoring = self.scoring if scoring is None else scoring
-        alpha = self.alpha if alpha is None else alpha
-        if scoring not in SCORING_RULES:
-            raise InputError(f"scoring must be one of {', '.join(SCORING_RULES)}, not {scoring!r}")
-        if not hasattr(alpha, "__float__") or not 1e-100 <= alpha <= 1e100:
-            raise InputError(f"alpha must be a positive number (1e-100 to 1e100), not {alpha!r}")
-        return msgspec.structs.replace(self, scoring=scoring, alpha=float(alpha))
+
+FIXED_SETTINGS = ("features", "half_life", "ngram_range", "stop_words")

@@ -1,10 +1,12 @@
 """Gives each feature a row, and keeps its bytes."""
 
 import secrets
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from stream_nb.kernels.jit import PADDING, Bytes, Flags, Ints, Octets, Rows
+from stream_nb.kernels.jit import PADDING, Bytes, Flags, Floats, Ints, Octets, Rows
 from stream_nb.kernels.table import SEEDS, place
 from stream_nb.model.growth import enlarged, grown
 
@@ -42,6 +44,21 @@ class Vocabulary:
         names = self._arena[: self._offsets[self.size]]
         return names[np.repeat(chosen, lengths)], lengths[chosen]
 
+    def names(self, rows: Rows) -> list[bytes]:
+        arena, starts, stops = self._arena.data, self._offsets[rows], self._offsets[rows + 1]
+        return [bytes(arena[start:stop]) for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
+
+    def greatest(self, rows: Rows, values: Ints | Floats, most: int) -> Ints:
+        """Where in `rows` the greatest values stand, in no order. Ties go to the first feature by bytes."""
+        if len(rows) <= most:
+            return np.arange(len(rows))
+        clear, tied = _split_at(-values, most)
+        # A million rare words can tie, so their first eight bytes settle what they can before any sorting.
+        early, still_tied = _split_at(self._heads[rows[tied], 0].byteswap(), most - len(clear))
+        names = self.names(rows[tied[still_tied]])
+        last = sorted(range(len(names)), key=names.__getitem__)[: most - len(clear) - len(early)]
+        return np.concatenate([clear, tied[early], tied[still_tied[last]]])
+
     def _grow(self) -> None:
         if self.size < self.capacity:
             self._arena = enlarged(self._arena, grown(len(self._arena)))
@@ -58,6 +75,12 @@ def _empty_table(capacity: int) -> tuple[Rows, Octets, Ints]:
     return slots, np.zeros((capacity, 2), np.uint64), np.zeros(capacity + 1, np.int64)
 
 
+def _split_at(keys: NDArray[Any], rank: int) -> tuple[Ints, Ints]:
+    """Where the keys are below the one of this rank, counted from 1, and where they equal it."""
+    bound = np.partition(keys, rank - 1)[rank - 1]
+    return np.flatnonzero(keys < bound), np.flatnonzero(keys == bound)
+
+
 def spans_between(offsets: Ints) -> Ints:
     return np.repeat(offsets, 2)[1:-1]
 
@@ -66,3 +89,7 @@ def as_buffer(names: Bytes, lengths: Ints) -> tuple[Bytes, Ints]:
     """Features that lie end to end, as a buffer and its spans."""
     offsets = np.concatenate([[0], np.cumsum(lengths)])
     return np.concatenate([names, np.zeros(PADDING, np.uint8)]), spans_between(offsets)
+
+
+def pack_names(names: list[bytes]) -> tuple[Bytes, Ints]:
+    return as_buffer(np.frombuffer(b"".join(names), np.uint8), np.array(list(map(len, names)), np.int64))

@@ -106,7 +106,7 @@ class Follower(Worker):
         return self.context.log.reader(self._topic.name, None, lambda _: {0: offset})
 
     def _new_replica(self) -> Replica:
-        return Replica(scoring=self.context.settings.scoring, alpha=self.context.settings.alpha)
+        return Replica(self.context.settings.choices())
 
     def _advance(self, position: int) -> None:
         with self._advanced:

@@ -4,7 +4,7 @@ import time
 from contextlib import closing
 
 from stream_nb.errors import StreamNBError
-from stream_nb.model.settings import ModelSettings
+from stream_nb.model.choices import new_settings
 from stream_nb.service.connect import first_offsets
 from stream_nb.service.following import Follower
 from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
@@ -34,7 +34,7 @@ class LearningWorker(Worker):
         """Create the model if its log is empty. This fixes where `--from` starts it."""
         settings, log, labels = self.context.settings, self.context.log, self._learner.topic
         if log.ends(self.context.topics["model"].name)[0] == 0:
-            chosen = ModelSettings().choosing(scoring=settings.scoring, alpha=settings.alpha)
+            chosen = new_settings(settings.choices())
             opening = Opening(chosen, {labels.id: first_offsets(settings, log, labels.name)})
             self.context.append_to_model_log([ENTRY.seal(opening)])
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from stream_nb.errors import NotReadyError, StreamNBError
+from stream_nb.model.choices import new_settings
 from stream_nb.model.classifier import TextClassifier
 from stream_nb.monitoring.metrics import Metrics
 from stream_nb.service.connect import layout_of, patiently
@@ -37,7 +38,8 @@ class Service:
     def __init__(self, settings: Settings, log: Log, roles: Collection[str]) -> None:
         self.roles = roles
         layout = layout_of(settings)
-        _compile_kernels(settings)
+        new_settings(settings.choices())  # a bad one is refused before any topic is made
+        _compile_kernels()
         topics = {"model": patiently(partial(log.ensure, settings.topic("model"), is_model_log=True))}
         for needed in dict.fromkeys(topic for role in roles for topic in _TOPICS_OF[role]):
             topics[needed] = patiently(partial(log.ensure, settings.topic(needed)))
@@ -140,12 +142,14 @@ def _each(read: Callable[[Any], _Item], documents: Sequence[Any]) -> list[_Item]
     return items
 
 
-def _compile_kernels(settings: Settings) -> None:
+def _compile_kernels() -> None:
     """Before joining a group, where a member that is compiling would stall its partitions."""
     notice = threading.Timer(1.5, logger.info, ["compiling the kernels, which are then cached"])
     notice.start()
     try:
-        model = TextClassifier(settings.scoring, alpha=settings.alpha).partial_fit(["warm up"], ["a"])
-        model.merge(model).predict(["warm up"])
+        # The log may name any settings, and these reach every kernel.
+        model = TextClassifier("vote", ngram_range=(1, 2), min_df=2).partial_fit(["warm up"], ["a"])
+        model.predict(["warm up"])
+        model.merge(model)
     finally:
         notice.cancel()

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from stream_nb.errors import InputError
-from stream_nb.model.settings import SCORING_RULES
+from stream_nb.model.options import ModelOptions
 from stream_nb.options import option
 
 TOPIC_ROLES = ("labels", "messages", "predictions", "rejected", "model")
@@ -20,7 +20,7 @@ def _topic(role: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(ModelOptions):
     name: str = option("stream-nb", "The model's name, which starts its topics' and groups' names.")
     kafka: str | None = option(None, "Kafka brokers, separated by commas.", metavar="HOST:PORT")
     data: Path = option(
@@ -40,10 +40,6 @@ class Settings:
         type=click.IntRange(0, 65535),
     )
 
-    scoring: str | None = option(
-        None, "The scoring rule.  [default: the model's own]", type=click.Choice(SCORING_RULES)
-    )
-    alpha: float | None = option(None, "Smoothing.  [default: the model's own, 1 for a new one]", type=float)
     min_labels: int = option(
         20, "Messages wait until two classes have this many labels each.", type=click.IntRange(1)
     )

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from stream_nb.errors import InputError
-from stream_nb.model.counts import Counts
 from stream_nb.model.labels import Classes, Label
 from stream_nb.streaming.entries import ENTRY, Delta
 from stream_nb.streaming.layout import Layout
@@ -54,7 +53,7 @@ class Learner:
         result = Round()
         for partition, batches in self._pending.items():
             usable = self._parse(batches, replica.classes, result)
-            result.deltas += self._deltas(partition, usable, batches[-1].end, time_ms, result)
+            result.deltas += self._deltas(replica, partition, usable, batches[-1].end, time_ms, result)
         self._pending, self.pending_bytes = {}, 0
         return result
 
@@ -89,10 +88,10 @@ class Learner:
         return usable
 
     def _deltas(
-        self, partition: int, usable: list[_Usable], end: int, time_ms: int, result: Round
+        self, replica: Replica, partition: int, usable: list[_Usable], end: int, time_ms: int, result: Round
     ) -> Iterator[bytes]:
         """Deltas that reach `end`, halved until each fits in a record."""
-        counts = Counts()
+        counts = replica.empty_counts()
         counts.learn([entry[0] for entry in usable], [entry[1] for entry in usable])
         start, table = self._starts[partition], counts.table().pack()
         sealed = ENTRY.seal(
@@ -109,12 +108,12 @@ class Learner:
             result.rejects.append(
                 Reject.of(UnusableError(Reason.TOO_LARGE, detail), self.topic, *usable[0][2:])
             )
-            yield from self._deltas(partition, [], end, time_ms, result)
+            yield from self._deltas(replica, partition, [], end, time_ms, result)
         else:
             half = len(usable) // 2
             _, _, batch, at = usable[half]
-            yield from self._deltas(partition, usable[:half], batch.offsets[at], time_ms, result)
-            yield from self._deltas(partition, usable[half:], end, time_ms, result)
+            yield from self._deltas(replica, partition, usable[:half], batch.offsets[at], time_ms, result)
+            yield from self._deltas(replica, partition, usable[half:], end, time_ms, result)
 
 
 def admit(classes: Classes, label: Label) -> Classes:

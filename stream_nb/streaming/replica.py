@@ -8,9 +8,11 @@ import threading
 from typing import NamedTuple
 
 from stream_nb.errors import FormatError, InputError, NotReadyError
+from stream_nb.model.choices import Choices, chosen_settings
 from stream_nb.model.counts import ONE, Counts
+from stream_nb.model.features import Extractor
 from stream_nb.model.labels import Classes, Label
-from stream_nb.model.multinomial import Multinomial, Scores
+from stream_nb.model.scoring.rule import Rule, Scores
 from stream_nb.model.settings import ModelSettings
 from stream_nb.model.table import CountTable
 from stream_nb.streaming.entries import Chunk, Cursors, Delta, Opening, Snapshot, read_entry
@@ -37,13 +39,13 @@ class Summary(NamedTuple):
 
 
 class Replica:
-    """Safe to share between threads. `scoring` and `alpha` override those that the log records."""
+    """Safe to share between threads. `choices` override the settings that the log records."""
 
-    def __init__(self, *, scoring: str | None = None, alpha: float | None = None) -> None:
+    def __init__(self, choices: Choices | None = None) -> None:
         self.position = 0  # the first log offset not yet applied
-        self._scoring, self._alpha = scoring, alpha
+        self._choices = choices or {}
         self._lock = threading.Lock()
-        self._counts = Counts()
+        self._counts = Counts(Extractor(ModelSettings()))  # empty, until the log says what to count
         self._stored: ModelSettings | None = None
         self._chosen: ModelSettings | None = None
         self._cursors: Cursors = {}
@@ -86,6 +88,12 @@ class Replica:
         with self._lock:
             return self._counts.classes
 
+    def empty_counts(self) -> Counts:
+        """A store that counts what this model does."""
+        if not self.is_open:
+            raise NotReadyError("the model log is empty")
+        return Counts(self._counts.extractor)
+
     def cursor(self, topic_id: str, partition: int) -> int:
         return self._cursors.get(topic_id, {}).get(partition, 0)
 
@@ -127,8 +135,9 @@ class Replica:
         return latest[0] if len(latest) == 2 else 0
 
     def _open(self, settings: ModelSettings, cursors: Cursors) -> None:
-        self._chosen = settings.choosing(scoring=self._scoring, alpha=self._alpha)
-        self._rule = Multinomial(self._counts, self._chosen.alpha)
+        self._chosen = chosen_settings(settings, self._choices)
+        self._counts = Counts(Extractor(self._chosen))
+        self._rule = Rule(self._counts, self._chosen)
         self._cursors, self._stored = cursors, settings
 
     def _apply_delta(self, delta: Delta) -> Learned | None:

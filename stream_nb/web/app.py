@@ -7,6 +7,7 @@ from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from msgspec.structs import asdict
 from prometheus_client.exposition import choose_encoder
 from starlette.requests import ClientDisconnect
 
@@ -83,7 +84,7 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
                 "age_seconds": age_seconds(summary),
                 "class_counts": {class_name(label): count for label, count in summary.class_counts.items()},
                 "vocabulary_size": summary.vocabulary_size,
-                "settings": summary.settings,
+                "settings": summary.settings and asdict(summary.settings),
             }
         )
 

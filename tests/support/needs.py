@@ -29,8 +29,12 @@ def corpus_path(name):
 
 
 @functools.cache
-def corpus(name):
-    """Texts and labels."""
+def corpus_rows(name):
     with gzip.open(corpus_path(f"{name}.jsonl.gz")) as lines:
-        rows = [json.loads(line) for line in lines]
+        return [json.loads(line) for line in lines]
+
+
+def corpus(name, where=lambda row: True):
+    """Texts and labels."""
+    rows = list(filter(where, corpus_rows(name)))
     return [row["text"] for row in rows], [row["label"] for row in rows]

@@ -1,0 +1,1 @@
+"""Ways to read the counts. None of them changes any."""

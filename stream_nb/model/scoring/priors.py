@@ -1,0 +1,32 @@
+"""Each class's probability before a message is read."""
+
+import warnings
+
+import numpy as np
+
+from stream_nb.kernels.jit import Floats, Ints
+from stream_nb.model.choices import PRIOR_SLACK
+from stream_nb.model.labels import Label, class_name
+
+
+def log_priors(priors: str | dict[str, float], labels: list[Label], messages: Ints) -> Floats:
+    """They lack a term that is the same for every class, which scoring has no need of."""
+    if priors == "learned":
+        return np.log(messages)
+    if isinstance(priors, str):
+        return np.zeros(len(labels))
+    shares: Floats = np.array([priors.get(class_name(label), 0.0) for label in labels])
+    if (is_left_out := shares == 0).any():
+        # A stream may bring a new class at any time, and it must neither stop scoring nor be impossible.
+        rest, learned = 1 - sum(priors.values()), messages[is_left_out]
+        shares[is_left_out] = learned * (rest / learned.sum() if rest > PRIOR_SLACK else 1 / messages.sum())
+    return np.log(shares)
+
+
+def warn_of_misspelling(priors: str | dict[str, float], labels: list[Label]) -> None:
+    names = set(map(class_name, labels))
+    if isinstance(priors, dict) and (unused := priors.keys() - names) and (left_out := names - priors.keys()):
+        warnings.warn(
+            f"priors name {sorted(unused)}, which the model has not learned, and not {sorted(left_out)}",
+            stacklevel=1,
+        )
