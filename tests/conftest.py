@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 
 import pytest
@@ -30,3 +31,11 @@ def cluster(request, broker, processes):
     started = Cluster(broker, request.param, processes)
     yield started
     started.close()
+
+
+@pytest.fixture(autouse=True)
+def own_signals():
+    """A command that runs in this process takes over SIGTERM."""
+    handler = signal.getsignal(signal.SIGTERM)
+    yield
+    signal.signal(signal.SIGTERM, handler)

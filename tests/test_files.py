@@ -24,8 +24,9 @@ def read(tmp_path):
 
 
 def documents_of(path, needs_labels=True, **options):
-    with checked_file(str(path), Layout(), FileOptions(**options), needs_labels=needs_labels) as file:
-        documents = list(file.documents)
+    layout = options.pop("layout", Layout())
+    with checked_file(str(path), FileOptions(**options), needs_labels=needs_labels, target=layout) as file:
+        documents = [record.document(layout) for record in file]
     assert len(documents) == file.size
     return documents
 
@@ -40,7 +41,10 @@ def documents_of(path, needs_labels=True, **options):
         'text, label,\n"win, win", spam,\ncafé, ham,\nsee you, ham,\n',
         "label,text\nspam,win, win\nham,café\nham,see you\n",
         "label\ttext\nspam\twin, win\nham\tcafé\nHam.\tsee you\n",
+        'label,text\nspam,"win, win"\nlabel,text\nham,café\nham,see you\n',
         "\n" + LINES + "\n\n",
+        LINES.replace('"text"', '"Body"').replace('"label"', '"class"'),
+        gzip.compress(CLEAN.encode()),
         "[" + LINES.replace("\n", ",\n") + "]",
     ],
 )
@@ -70,6 +74,55 @@ def test_a_file_without_a_header_keeps_every_row(read):
     assert read('"ham"\t"hi"\n"ham"\t"text"\n"spam"\t"win"\n') == expected
 
 
+def test_a_file_without_a_header_may_stray_a_little(read):
+    rows = "Ham \thi\nspam\twin\tnow\n" + "".join(f"ham\ttext {at}\n" for at in range(5))
+    assert read(rows)[:2] == labelled(["hi", "win\t now"], ["ham", "spam"])
+
+
+def test_columns_by_number(read):
+    columns = {"text_column": ("2", "3"), "label_column": "1"}
+    assert read('2,Title,"a; b"\n3,More,c\n', **columns) == labelled(["Title\na; b", "More\nc"], "23")
+    assert read('2\t"Title\ta, b, c\n', **columns) == labelled(['"Title\na, b, c'], "2")
+    with pytest.raises(InputError, match="3 columns"):
+        read("a,b\n", **columns)
+
+
+def test_quoted_lines_between_tabs(read):
+    assert read('text\tlabel\n"two\nlines"\ta\n') == labelled(["two\nlines"], "a")
+    assert read('text\tlabel\n"two\tb\nlines"\ta\n', literal_quotes=False) == labelled(["two\tb\nlines"], "a")
+
+
+def test_json_fields_by_flag_move_to_the_services_layout(read):
+    content = '{"n": 7, "mail": {"subject": "Hi"}, "Body": "there", "y": 1, "source": "user"}'
+    columns = {"text_column": ("mail.subject", "body"), "label_column": "y", "id_column": "n"}
+    assert read(content, layout=Layout(label_path="verdict.is"), **columns) == [
+        {"id": 7, "text": "Hi\nthere", "verdict": {"is": 1}, "mail": {"subject": "Hi"}, "source": "user"}
+    ]
+
+
+def test_a_folder_for_each_class(tmp_path, caplog):
+    names = [f"{label}/{number}.txt" for label in ("ham", "spam") for number in range(20)] + ["ham/old/x"]
+    for name in [*names, "README", "ham/.DS_Store", "ham/Thumbs.db", ".git/config"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"text of\n{name}")
+    caplog.set_level("INFO", "stream_nb")
+    documents = documents_of(tmp_path)
+    expected = [
+        {"id": name, "text": f"text of\n{name}", "label": name.split("/")[0]} for name in sorted(names)
+    ]
+    assert sorted(documents, key=lambda document: document["id"]) == expected
+    assert {document["label"] for document in documents[:10]} == {"ham", "spam"}
+    assert "'README'" in caplog.text
+    assert [one["id"] for one in documents_of(tmp_path, needs_labels=False)] == sorted([*names, "README"])
+
+    with pytest.raises(InputError, match="a folder for each class"):
+        documents_of(tmp_path / "spam")
+    (tmp_path / "spam" / "odd").write_bytes(b"caf\xe9")
+    with pytest.raises(InputError, match=r"spam/odd.*--encoding"):
+        documents_of(tmp_path)
+    assert "café" in [document["text"] for document in documents_of(tmp_path, encoding="latin-1")]
+
+
 def test_json_keeps_its_other_fields(read):
     document = {"id": 1, "text": "hi", "label": True, "source": "user"}
     assert read('{"id": 1, "text": "hi", "label": true, "source": "user"}') == [document]
@@ -89,7 +142,10 @@ def test_json_keeps_its_other_fields(read):
         (CLEAN + "no label\n", "line 5: it has no label"),
         (CLEAN + '"open,ham\nmore,ham\n', "line 5: .*--literal-quotes"),
         (LINES + "\n{broken", "line 4: it is not JSON"),
-        ('{"body": "hi", "label": "a"}', "line 1: .*--text-path"),
+        ('{"mail": "hi", "label": "a"}', "line 1: .*--text-column"),
+        (LINES + '\n{"comment": "another field", "label": "a"}', "line 4: it has no text"),
+        ('text\tlabel\n"open\tham\nwin\tspam\nshut"\tham\n', "line 2 .* 3 whole rows.*--literal-quotes"),
+        ("\n" * 300 + CLEAN, "blank"),
     ],
 )
 def test_a_file_that_cannot_be_used_names_the_cause(read, content, cause):

@@ -17,7 +17,6 @@ def settings_of(monkeypatch, tmp_path):
     """The settings that a service would run with, or else the command's output."""
     seen = []
     monkeypatch.setattr(cli, "_run", lambda settings, *_: seen.append(settings))
-    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
 
     def settings_of(*arguments, toml=None, **env):
         if toml is not None:

@@ -5,13 +5,16 @@ import logging
 import signal
 from collections.abc import Collection
 from contextlib import closing, suppress
+from dataclasses import fields
 from typing import Any
 
 import click
 
-from stream_nb.cli.options import build, config_option, options_of
+from stream_nb.cli import offline
+from stream_nb.cli.options import FILE, build, config_option, json_option, options_of
 from stream_nb.errors import StreamNBError
 from stream_nb.files.options import FileOptions
+from stream_nb.model.options import ModelOptions
 from stream_nb.service.settings import Settings
 
 # Each role accepts the other's flags without listing them, so that one command line serves both.
@@ -19,8 +22,7 @@ _SCORER_ONLY = {"min_labels", "messages_topic", "predictions_topic", "keep", "me
 _LEARNER_ONLY = {"labels_topic", "label_path", "snapshot_interval"}
 _PATHS = {"id_path", "text_path", "label_path"}
 _SEND = _PATHS | {"name", "kafka", "data", "client", "labels_topic", "messages_topic", "partitions"}
-_DEMO = _PATHS | {"name", "kafka", "client", "scoring", "alpha", "min_labels"}
-_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+_DEMO = _PATHS | {"name", "kafka", "client", "min_labels"} | {field.name for field in fields(ModelOptions)}
 
 
 class _Commands(click.Group):
@@ -43,6 +45,17 @@ def main() -> None:
     logging.getLogger("stream_nb").setLevel(logging.INFO)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)  # whatever stops our work is reported once, by us
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+for command in (
+    offline.train,
+    offline.score,
+    offline.explain,
+    offline.evaluate,
+    offline.compare,
+    offline.model,
+):
+    main.add_command(command)
 
 
 @main.command()
@@ -70,7 +83,7 @@ def scorer(**values: Any) -> None:
 
 
 @main.command()
-@click.argument("file", type=_FILE)
+@click.argument("file", type=FILE)
 @click.option(
     "--as",
     "role",
@@ -86,8 +99,7 @@ def scorer(**values: Any) -> None:
 def send(file: str, role: str, rate: float | None, **values: Any) -> None:
     """Publish FILE as labels or as messages.
 
-    FILE is JSON Lines, CSV or TSV, and may be gzipped; - is standard input. Nothing is sent unless all of
-    it can be.
+    FILE is as for `train`. Nothing is sent unless all of it can be.
     """
     from stream_nb.cli.send import send_file
 
@@ -95,8 +107,8 @@ def send(file: str, role: str, rate: float | None, **values: Any) -> None:
 
 
 @main.command()
-@click.argument("file", type=_FILE, required=False)
-@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+@click.argument("file", type=FILE, required=False)
+@json_option
 @config_option
 @options_of(Settings, _DEMO)
 @options_of(FileOptions)

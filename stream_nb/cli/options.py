@@ -72,6 +72,9 @@ def _read_config(context: click.Context, _: click.Parameter, path: Path | None) 
     context.default_map = defaults
 
 
+FILE = click.Path(exists=True, allow_dash=True)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 config_option = click.option(
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

@@ -1,17 +1,16 @@
 """Publishes a file."""
 
 import time
-from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from stream_nb.errors import StreamNBError
 from stream_nb.files.checked import checked_file
+from stream_nb.files.opening import with_progress
 from stream_nb.files.options import FileOptions
+from stream_nb.files.records import in_batches
 from stream_nb.service.connect import layout_of, open_log, patiently
 from stream_nb.service.settings import Settings
-from stream_nb.streaming.records import Outgoing
 
-_BATCH_BYTES = 4 << 20
 _BATCH_RECORDS = 10_000
 _PACED_BATCHES_A_SECOND = 50
 
@@ -23,11 +22,14 @@ def send_file(path: str, role: str, rate: float | None, settings: Settings, opti
     with closing(open_log(settings)) as log:
         topic = patiently(lambda: log.ensure(settings.topic(role)))
         with checked_file(
-            path, layout, options, needs_labels=role == "labels", max_bytes=topic.max_record_bytes
+            path, options, needs_labels=role == "labels", target=layout, max_bytes=topic.max_record_bytes
         ) as file:
             began = time.monotonic()
+            records = (
+                layout.record(one.document(layout)) for one in with_progress(file, "sending", file.size)
+            )
             try:
-                for batch in _batches(map(layout.record, file.documents), batch_records):
+                for batch in in_batches(records, lambda record: len(record[1]), batch_records):
                     if rate:
                         time.sleep(max(0, began + sent / rate - time.monotonic()))
                     log.write(topic, batch)
@@ -38,15 +40,3 @@ def send_file(path: str, role: str, rate: float | None, settings: Settings, opti
                     f"{str(error) or 'interrupted'}"
                 ) from error
     return f"Sent {sent} {role} to {topic.name} on {log.description}"
-
-
-def _batches(records: Iterable[Outgoing], most: float) -> Iterator[list[Outgoing]]:
-    batch, size = [], 0
-    for record in records:
-        batch.append(record)
-        size += len(record[1])
-        if len(batch) >= most or size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -46,13 +46,12 @@ def run_demo(path: str | None, settings: Settings, options: FileOptions) -> repo
             _say(f"These {size:,} messages are generated, not real: `stream-nb demo FILE` streams your own.")
             _say(f"After {generated.CAMPAIGN_FROM:,} of them, a spam campaign with new words begins.")
         else:
-            layout = layout_of(settings)
             file = stack.enter_context(
-                checked_file(path, layout, options, needs_labels=True, most=_MOST_MESSAGES)
+                checked_file(path, options, target=layout_of(settings), most=_MOST_MESSAGES)
             )
             if file.size == _MOST_MESSAGES:
                 _say(f"The demo takes the first {_MOST_MESSAGES:,} messages of a file.")
-            source, size, messages = path, file.size, map(layout.label_in, file.documents)
+            source, size, messages = path, file.size, ((record.text, record.label) for record in file)
         logging.getLogger("stream_nb").setLevel(logging.WARNING)
         _say("Starting a learner and a scorer. The first run also compiles their kernels.")
         demo = _Demo(_start_service(settings, stack), stack)

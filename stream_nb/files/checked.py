@@ -1,89 +1,73 @@
 """Checks a whole file before any of it is used. Half a file, sent again, would count its labels twice."""
 
-import logging
 import tempfile
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from itertools import islice
-from typing import IO, NamedTuple
+from typing import IO, Any
 
 from stream_nb.errors import InputError
-from stream_nb.files.formats import read_documents
+from stream_nb.files.formats import read_records, unusable
 from stream_nb.files.options import FileOptions
-from stream_nb.model.labels import Classes, Label
-from stream_nb.streaming.documents import Document, decode_json
+from stream_nb.files.records import Record, record_batches
+from stream_nb.files.spellings import corrections
+from stream_nb.model.labels import Label
+from stream_nb.streaming.documents import decode_json, encode_json
 from stream_nb.streaming.layout import MAX_RECORD_BYTES, Layout
 from stream_nb.streaming.rejects import fitting
 
-logger = logging.getLogger("stream_nb")
 
+@dataclass(frozen=True)
+class CheckedFile:
+    """Its records can be read again and again, one reading at a time."""
 
-class CheckedFile(NamedTuple):
     size: int
-    documents: Iterator[Document]
+    labels: list[Label]
+    _corrections: dict[Label, Label]
+    _spool: IO[bytes]
+
+    def __iter__(self) -> Iterator[Record]:
+        self._spool.seek(0)
+        for line in self._spool:
+            for place, id, text, label, whole in decode_json(line):
+                yield Record(place, id, text, self._corrections.get(label, label), whole)
 
 
 @contextmanager
 def checked_file(
     path: str,
-    layout: Layout,
     options: FileOptions,
     *,
-    needs_labels: bool,
+    needs_labels: bool = True,
+    learned: Collection[Label] = (),
+    target: Layout | None = None,
     max_bytes: int = MAX_RECORD_BYTES,
     most: int | None = None,
 ) -> Iterator[CheckedFile]:
-    """The documents wait in a temporary file, so memory stays constant and standard input works too."""
-    spellings: Counter[str] = Counter()
-    classes, size = Classes(), 0
+    """The records wait in a temporary file, so memory stays constant and standard input works too.
+
+    With a `target`, each must make a record of at most `max_bytes` in that layout.
+    """
+    messages: Counter[Any] = Counter()
     with tempfile.TemporaryFile() as spool:
+        with closing(read_records(path, options, needs_labels=needs_labels, target=target)) as records:
+            for batch in record_batches(islice(records, most)):
+                if target:
+                    _check_sizes(path, batch, target, max_bytes)
+                messages.update(record.label for record in batch)
+                spool.write(encode_json(batch) + b"\n")
+        if not messages:
+            raise unusable(path, "it holds no messages")
+        meant = corrections(messages, learned) if needs_labels and not options.exact_labels else {}
+        labels = list(dict.fromkeys(meant.get(label, label) for label in messages))
+        yield CheckedFile(messages.total(), labels, meant, spool)
+
+
+def _check_sizes(path: str, records: list[Record], layout: Layout, max_bytes: int) -> None:
+    for record in records:
         try:
-            for place, document in islice(
-                read_documents(path, layout, options, needs_labels=needs_labels), most
-            ):
-                try:
-                    if needs_labels:
-                        _, label = layout.label_in(document)
-                        classes = classes.including([label])
-                        if isinstance(label, str):
-                            spellings[label] += 1
-                    else:
-                        layout.message_in(document)
-                    spool.write(fitting(layout.record(document), max_bytes)[1] + b"\n")
-                except InputError as error:
-                    raise InputError(f"{place}: {error}") from None
-                size += 1
-            if not size:
-                raise InputError("it holds no messages")
+            fitting(layout.record(record.document(layout)), max_bytes)
         except InputError as error:
-            raise InputError(f"cannot use {'standard input' if path == '-' else path}: {error}") from None
-        spool.seek(0)
-        yield CheckedFile(
-            size, _replay(spool, layout, {} if options.exact_labels else _corrections(spellings))
-        )
-
-
-def _corrections(spellings: Counter[str]) -> dict[Label, str]:
-    """Labels that differ only in case, width, outer spaces or a full stop take their commonest form."""
-    usual: dict[str, str] = {}
-    corrections: dict[Label, str] = {}
-    for label in sorted(spellings, key=lambda label: (-spellings[label], label != _plain(label), label)):
-        meant = usual.setdefault(_plain(label), label.strip())
-        if meant != label:
-            corrections[label] = meant
-            logger.info("reading the label %r as %r (--exact-labels keeps it)", label, meant)
-    return corrections
-
-
-def _plain(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).casefold().strip().removesuffix(".")
-
-
-def _replay(spool: IO[bytes], layout: Layout, corrections: dict[Label, str]) -> Iterator[Document]:
-    for line in spool:
-        document = decode_json(line)
-        if corrections and (meant := corrections.get(layout.label_in(document)[1])):
-            layout.relabel(document, meant)
-        yield document
+            raise unusable(path, f"{record.where}: {error}") from None

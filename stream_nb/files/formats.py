@@ -1,82 +1,115 @@
-"""Streams a file's records as documents: JSON Lines, a JSON list, a table, or a message a line."""
+"""Streams the messages of JSON Lines, a JSON list, a table, plain lines or a folder."""
 
-import codecs
-import gzip
+import os
 import re
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import chain, islice
+from pathlib import Path
 from typing import IO, Any
 
 import click
 
 from stream_nb.errors import InputError
+from stream_nb.files.folders import read_folder
+from stream_nb.files.objects import json_lines, read_objects
+from stream_nb.files.opening import as_text, progress, refuse_binary, with_progress
 from stream_nb.files.options import FileOptions
-from stream_nb.files.tables import find_shape, read_rows
+from stream_nb.files.records import Record
+from stream_nb.files.shapes import SEPARATORS, find_shape
+from stream_nb.files.tables import read_rows
+from stream_nb.model.labels import Classes, checked_label
 from stream_nb.streaming.documents import decode_json
 from stream_nb.streaming.layout import Layout
 
 _HEAD_LINES = 200
 _JSON_LIST = re.compile(r"\s*\[\s*[{\]]")
+_RECORDS_A_PROGRESS_STEP = 200
 
-Located = tuple[str, Any]  # where it stands, such as "line 7", and the document
 
-
-def read_documents(
-    path: str, layout: Layout, options: FileOptions, *, needs_labels: bool
-) -> Iterator[Located]:
-    """JSON comes as it is, and a table's rows come in the layout. The path `-` is standard input."""
+def read_records(
+    path: str,
+    options: FileOptions,
+    *,
+    needs_labels: bool,
+    target: Layout | None = None,
+    doing: str | None = "reading",
+) -> Generator[Record, None, None]:
+    """The path `-` is standard input. `target` is the layout to send them in, and `doing` names the bar."""
     try:
-        with _open(path, options.encoding) as file:
-            head = list(islice(file, _HEAD_LINES))
-            lines, opening, name = chain(head, file), "".join(head).lstrip(), path.lower().removesuffix(".gz")
-            if not opening:
-                return
-            if opening[:20].count("\0") > 2:
-                raise InputError("it is not plain text: save it as CSV, or give its --encoding")
-            if _JSON_LIST.match(opening):
-                items = decode_json("".join(lines).encode())
-                yield from ((f"item {number}", item) for number, item in enumerate(items, 1))
-            elif opening.startswith("{") or name.endswith((".jsonl", ".ndjson", ".json")):
-                yield from _json_lines(lines)
-            elif name.endswith(".txt") and not needs_labels and "\t" not in opening.partition("\n")[0]:
-                yield from (
-                    (place, layout.document(None, line.rstrip("\r\n"))) for place, line in _filled(lines)
-                )
-            elif shape := find_shape(head, options, needs_labels=needs_labels):
-                for row in read_rows(lines, shape):
-                    yield f"line {row.line}", layout.document(row.id, row.text, row.label)
-            else:
-                raise InputError(
-                    "no header names a column of text: give --text-column and --label-column, or add a "
-                    f"header such as text,label. The first line is {opening.splitlines()[0][:100]!r}"
-                )
-    except UnicodeError:
-        raise InputError(
-            f"it is not in {options.encoding}: name its encoding, as in --encoding latin-1, cp1252 or utf-16"
-        ) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"it is damaged: {error}") from None
+        if os.path.isdir(path):
+            records = read_folder(Path(path), options.encoding, needs_labels=needs_labels, doing=doing)
+            yield from _with_sound_labels(records) if needs_labels else records
+            return
+        with click.open_file(path, "rb") as file, as_text(file, options.encoding) as text:
+            records = _parse(text, path.lower().removesuffix(".gz"), options, target, needs_labels)
+            yield from _with_bar(_with_sound_labels(records) if needs_labels else records, file, doing)
+    except InputError as error:
+        raise unusable(path, error) from None
 
 
-def _open(path: str, encoding: str) -> IO[str]:
-    try:
-        if codecs.lookup(encoding).name == "utf-8":
-            encoding = "utf-8-sig"  # with or without the mark that Windows puts first
-    except LookupError:
-        raise InputError(f"there is no encoding {encoding!r}") from None
-    if path.lower().endswith(".gz"):
-        return gzip.open(path, "rt", encoding=encoding)
-    return click.open_file(path, encoding=encoding)
+def unusable(path: str, reason: object) -> InputError:
+    return InputError(f"cannot use {'standard input' if path == '-' else path}: {reason}")
 
 
-def _filled(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
-    return ((f"line {number}", line) for number, line in enumerate(lines, 1) if line.strip())
+def _parse(
+    file: IO[str], name: str, options: FileOptions, target: Layout | None, needs_labels: bool
+) -> Iterator[Record]:
+    head = list(islice(file, _HEAD_LINES))
+    lines, opening = chain(head, file), "".join(head).lstrip()
+    first_line = opening.partition("\n")[0]
+    refuse_binary(opening)
+    if options.lines and needs_labels:
+        raise InputError("--lines reads messages without labels, and this needs labels")
+    if not opening and any(not line.isspace() for line in file):
+        raise InputError(f"its first {_HEAD_LINES} lines are blank")
+    if options.lines or not opening:
+        return _plain_lines(lines)
+    if _JSON_LIST.match(opening):
+        items = ((f"item {at}", item) for at, item in enumerate(decode_json("".join(lines).encode()), 1))
+        return read_objects(items, options, target, needs_labels=needs_labels)
+    if opening.startswith("{") or name.endswith((".jsonl", ".ndjson", ".json")):
+        return read_objects(json_lines(lines), options, target, needs_labels=needs_labels)
+    may_be_plain = not needs_labels and not options.text_column
+    if may_be_plain and name.endswith(".txt") and "\t" not in first_line:
+        return _plain_lines(lines)
+    if shape := find_shape(head, options, needs_labels=needs_labels):
+        return read_rows(lines, shape, options)
+    if may_be_plain and name == "-" and not set(SEPARATORS) & set(first_line):
+        return _plain_lines(lines)
+    raise InputError(
+        "no header names a column of text: give --text-column and --label-column, by name or, with no "
+        f"header, by number{'' if needs_labels else '; or --lines for a message on each line'}. "
+        f"The first line is {first_line[:100]!r}"
+    )
 
 
-def _json_lines(lines: Iterable[str]) -> Iterator[Located]:
-    for place, line in _filled(lines):
-        try:
-            yield place, decode_json(line.encode())
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
+def _plain_lines(lines: Iterable[str]) -> Iterator[Record]:
+    return (
+        Record(at, None, line.rstrip("\n"), None) for at, line in enumerate(lines, 1) if not line.isspace()
+    )
+
+
+def _with_sound_labels(records: Iterable[Record]) -> Iterator[Record]:
+    classes = Classes()
+    sound: dict[Any, type] = {}  # with its type, since True == 1
+    for record in records:
+        if sound.get(record.label) is not type(record.label):
+            try:
+                if record.label is None:
+                    raise InputError("it has no label")
+                classes = classes.including([checked_label(record.label)])
+            except InputError as error:
+                raise InputError(f"{record.where}: {error}") from None
+            sound[record.label] = type(record.label)
+        yield record
+
+
+def _with_bar(records: Iterable[Record], file: IO[Any], doing: str | None) -> Iterator[Record]:
+    if not os.path.isfile(getattr(file, "name", "")):  # a pipe has no length
+        yield from with_progress(records, doing, None)
+        return
+    with progress(doing, os.path.getsize(file.name), "B") as bar:
+        for number, record in enumerate(records):
+            if not number % _RECORDS_A_PROGRESS_STEP:
+                bar.update(file.tell() - bar.n)
+            yield record

@@ -9,9 +9,15 @@ from stream_nb.options import option
 class FileOptions:
     encoding: str = option("utf-8", "The file's encoding.")
     text_column: tuple[str, ...] = option(
-        (), "A table's column of text. Repeat it to join columns.", metavar="NAME", multiple=True
+        (),
+        "The column or JSON field of text, or with no header its number. Repeat it to join several.",
+        metavar="NAME",
+        multiple=True,
     )
-    label_column: str | None = option(None, "A table's column of labels.", metavar="NAME")
-    id_column: str | None = option(None, "A table's column of ids.", metavar="NAME")
-    literal_quotes: bool = option(False, "A table's quotation marks are part of its text.", is_flag=True)
+    label_column: str | None = option(None, "The column or JSON field of labels.", metavar="NAME")
+    id_column: str | None = option(None, "The column or JSON field of ids.", metavar="NAME")
+    lines: bool = option(False, "Each line is a message, with no label.", is_flag=True)
+    literal_quotes: bool | None = option(
+        None, "A table's quotation marks are part of its text.", is_flag=True
+    )
     exact_labels: bool = option(False, "Keep labels such as Spam and spam apart.", is_flag=True)

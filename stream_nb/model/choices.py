@@ -48,6 +48,14 @@ def choices_of(settings: ModelSettings) -> dict[str, Any]:
     return {"scoring": settings.scoring} | _beyond_defaults(asdict(settings))
 
 
+def described(settings: ModelSettings) -> str:
+    """The rule, and what else is not a default."""
+    choices = choices_of(settings)
+    if settings.stop_words:
+        choices["stop_words"] = f"({len(settings.stop_words)} words)"
+    return ", ".join([choices.pop("scoring"), *(f"{name}={value}" for name, value in choices.items())])
+
+
 def refuse_other_counts(own: ModelSettings, other: ModelSettings) -> None:
     for name in FIXED_SETTINGS:
         if getattr(own, name) != getattr(other, name):

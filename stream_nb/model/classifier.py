@@ -23,6 +23,7 @@ from stream_nb.model.scoring import generative
 from stream_nb.model.scoring.explanation import Explanation, explain
 from stream_nb.model.scoring.rule import Rule, Scores
 from stream_nb.model.scoring.top_words import top_words
+from stream_nb.model.scoring.view import View
 from stream_nb.model.settings import ModelSettings
 from stream_nb.model.table import CountTable
 
@@ -194,7 +195,7 @@ class TextClassifier(Estimator):
 
     def _hold(self, choices: Choices, settings: ModelSettings, counts: Counts | None = None) -> None:
         self._choices, self._counts = choices, counts or Counts(Extractor(settings))
-        self._rule = Rule(self._counts, settings)
+        self._rule = Rule(View(self._counts, settings))
 
     def _restore(self, settings: ModelSettings, table: CountTable) -> None:
         self._hold(choices_of(settings), settings)

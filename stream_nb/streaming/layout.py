@@ -24,11 +24,13 @@ class Layout:
         label_path: str = "label",
         keep: Sequence[str] = (),
         message_format: str = "auto",
+        flag_kind: str = "path",  # errors name --text-path, or a file's --text-column
     ) -> None:
         if not text_paths:
             raise InputError("at least one text path is needed")
-        self._id_path, self._text_paths, self._label_path = id_path, text_paths, label_path
-        self._id, self._label = getter(id_path), getter(label_path)
+        self.id_path, self.text_paths, self.label_path = self.paths = id_path, tuple(text_paths), label_path
+        self._flag_kind = flag_kind
+        self.id_in, self._label = getter(id_path), getter(label_path)
         self._texts = [getter(path) for path in text_paths]
         self._text_places = " or ".join(map(repr, text_paths))  # for error messages
         self._kept = {path: getter(path) for path in keep}
@@ -58,7 +60,7 @@ class Layout:
             return text, label
         if label is None:
             raise UnusableError(
-                Reason.MISSING_LABEL, f"it has no label at {self._label_path!r} (--label-path)"
+                Reason.MISSING_LABEL, f"it has no label at {self.label_path!r} (--label-{self._flag_kind})"
             )
         try:
             label = checked_label(label)
@@ -71,22 +73,22 @@ class Layout:
     def message_in(self, document: Any) -> Message:
         text = self._text_in(document)
         kept = {path: get(document) for path, get in self._kept.items()} if self._kept else None
-        return self._id(document), text, kept
+        return self.id_in(document), text, kept
 
     def document(self, id: Any, text: Any, label: Any = None) -> Document:
         """A record in this layout, without the parts that are None."""
         document: Document = {}
-        for path, value in (self._id_path, id), (self._text_paths[0], text), (self._label_path, label):
+        for path, value in (self.id_path, id), (self.text_paths[0], text), (self.label_path, label):
             if value is not None:
                 put(document, path, value)
         return document
 
     def relabel(self, document: Document, label: Label) -> None:
-        put(document, self._label_path, label)
+        put(document, self.label_path, label)
 
     def record(self, document: Document) -> Outgoing:
         """Keyed by its id, so that one id's records keep their order."""
-        id = self._id(document)
+        id = self.id_in(document)
         return None if id is None else str(id).encode(errors="backslashreplace"), encode_json(document), None
 
     def _text_in(self, document: Any) -> str:
@@ -96,7 +98,9 @@ class Layout:
             return text
         parts = [part for get in self._texts if (part := get(document)) is not None]
         if not parts:
-            raise UnusableError(Reason.MISSING_TEXT, f"it has no text at {self._text_places} (--text-path)")
+            raise UnusableError(
+                Reason.MISSING_TEXT, f"it has no text at {self._text_places} (--text-{self._flag_kind})"
+            )
         if not all(isinstance(part, str) for part in parts):
             raise UnusableError(Reason.INVALID_TEXT, f"the text at {self._text_places} is not a string")
         return "\n".join(parts)

@@ -13,6 +13,7 @@ from stream_nb.model.counts import ONE, Counts
 from stream_nb.model.features import Extractor
 from stream_nb.model.labels import Classes, Label
 from stream_nb.model.scoring.rule import Rule, Scores
+from stream_nb.model.scoring.view import View
 from stream_nb.model.settings import ModelSettings
 from stream_nb.model.table import CountTable
 from stream_nb.streaming.entries import Chunk, Cursors, Delta, Opening, Snapshot, read_entry
@@ -137,7 +138,7 @@ class Replica:
     def _open(self, settings: ModelSettings, cursors: Cursors) -> None:
         self._chosen = chosen_settings(settings, self._choices)
         self._counts = Counts(Extractor(self._chosen))
-        self._rule = Rule(self._counts, self._chosen)
+        self._rule = Rule(View(self._counts, self._chosen))
         self._cursors, self._stored = cursors, settings
 
     def _apply_delta(self, delta: Delta) -> Learned | None:

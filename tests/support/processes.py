@@ -13,7 +13,7 @@ from tests.support.servers import eventually
 COMMAND = [sys.executable, "-m", "stream_nb"]
 
 
-def _environment():
+def environment():
     return {key: value for key, value in os.environ.items() if not key.startswith(("NUMBA_", "STREAM_NB_"))}
 
 
@@ -78,7 +78,7 @@ class Processes:
                 [*command, *map(str, arguments), "--port", "0"],
                 stderr=log,
                 cwd=self._folder,
-                env=_environment(),
+                env=environment(),
             )
         self._started.append(Running(process, log_path))
         return self._started[-1]
@@ -91,7 +91,7 @@ class Processes:
             capture_output=True,
             text=True,
             cwd=self._folder,
-            env=_environment(),
+            env=environment(),
             timeout=90,
         )
         assert result.returncode == status, result.stderr

@@ -7,11 +7,9 @@ import numpy as np
 
 from stream_nb.kernels.jit import Floats
 from stream_nb.kernels.scoring import softmax
-from stream_nb.model.counts import Counts
 from stream_nb.model.labels import Label
 from stream_nb.model.scoring.classic import Bernoulli, ClassicRule, Complement, Fusion, Multinomial
 from stream_nb.model.scoring.view import View
-from stream_nb.model.settings import ModelSettings
 
 
 def _mean(multinomial: Floats, bernoulli: Floats) -> Floats:
@@ -40,12 +38,12 @@ class Scores(NamedTuple):
 
 
 class Rule:
-    def __init__(self, counts: Counts, settings: ModelSettings) -> None:
-        self.view = view = View(counts, settings)
-        self._combine = _COMBINATIONS.get(settings.scoring)
-        self.members = (
-            [Multinomial(view), Bernoulli(view)] if self._combine else [_CLASSIC[settings.scoring](view)]
-        )
+    """By default it is the view's own. A view for a combination can serve every rule at once."""
+
+    def __init__(self, view: View, scoring: str | None = None) -> None:
+        self.view, scoring = view, scoring or view.settings.scoring
+        self._combine = _COMBINATIONS.get(scoring)
+        self.members = [Multinomial(view), Bernoulli(view)] if self._combine else [_CLASSIC[scoring](view)]
 
     def catch_up(self) -> None:
         self.view.catch_up()

@@ -1,0 +1,204 @@
+"""The commands on files. Each imports what it needs when it runs, so that `--help` is quick."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stream_nb.cli.options import FILE, build, config_option, json_option, options_of
+from stream_nb.files.options import FileOptions
+from stream_nb.model.options import ModelOptions
+
+_MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
+_NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+_ALL_SETTINGS = {field.name for field in fields(ModelOptions)}
+_FIXED = {"ngram_range", "stop_words"}  # a stored model has its own
+
+_model_option = click.option("--model", "model_path", type=_MODEL, required=True, help="The model file.")
+
+
+def _in_a_folder(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    """Checked before the work, which may be long."""
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {str(path.parent)!r}")
+    return path
+
+
+def _choices(values: dict[str, Any]) -> dict[str, Any]:
+    return build(ModelOptions, values).choices()
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@click.option(
+    "--model", "model_path", type=_NEW_FILE, callback=_in_a_folder, required=True, help="The model file."
+)
+@json_option
+@config_option
+@options_of(ModelOptions)
+@options_of(FileOptions)
+def train(file: str, model_path: Path, as_json: bool, **values: Any) -> None:
+    """Learn a labelled FILE, adding to the model if it exists.
+
+    FILE is JSON Lines, CSV or TSV, gzipped or not, or a folder that has a folder for each class; - is
+    standard input. The model changes only if all of FILE can be learned.
+    """
+    from stream_nb.cli import printing
+    from stream_nb.files.training import train_file
+
+    trained = train_file(file, build(FileOptions, values), model_path, _choices(values))
+    printing.show(trained, as_json, lambda: printing.training(trained, model_path))
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@_model_option
+@click.option(
+    "--json/--csv", "as_json", default=True, help="The form of the predictions.  [default: JSON Lines]"
+)
+@config_option
+@options_of(ModelOptions, hidden=_FIXED)
+@options_of(FileOptions, hidden={"exact_labels"})
+def score(file: str, model_path: Path, as_json: bool, **values: Any) -> None:
+    """Print a prediction for each message of FILE, in order.
+
+    FILE is as for `train`, or has a message on each line. It needs no labels.
+    """
+    from stream_nb.cli.predictions import print_predictions, scoring_model
+
+    print_predictions(scoring_model(model_path, _choices(values)), file, build(FileOptions, values), as_json)
+
+
+@click.command()
+@click.argument("text", required=False)
+@click.option("--file", type=FILE, help="Explain each message of this file, in place of TEXT.")
+@_model_option
+@click.option(
+    "--top", default=12, type=click.IntRange(0), show_default=True, help="Words to list; JSON has all."
+)
+@json_option
+@config_option
+@options_of(ModelOptions, hidden=_FIXED)
+@options_of(FileOptions, hidden={"exact_labels"})
+def explain(
+    text: str | None, file: str | None, model_path: Path, top: int, as_json: bool, **values: Any
+) -> None:
+    """Show why the model gives TEXT its label. With -, the text is all of standard input."""
+    if (text is None) == (file is None):
+        raise click.UsageError("give either a TEXT or --file")
+    from stream_nb.cli.predictions import print_explanations, scoring_model
+
+    model = scoring_model(model_path, _choices(values))
+    print_explanations(model, text, file, build(FileOptions, values), top, as_json)
+
+
+@click.command()
+@click.argument("file", type=FILE, required=False)
+@click.option(
+    "--delay", default=0, type=click.IntRange(0), metavar="N", help="Learn each label N messages late."
+)
+@click.option("--test", type=FILE, help="Learn all of FILE, and then score this labelled file.")
+@click.option("--model", "model_path", type=_MODEL, help="Start from this model, which is left as it is.")
+@click.option(
+    "--report", type=_NEW_FILE, callback=_in_a_folder, help="Also write an HTML page with the curves."
+)
+@json_option
+@config_option
+@options_of(ModelOptions)
+@options_of(FileOptions, hidden={"lines"})
+def evaluate(
+    file: str | None,
+    delay: int,
+    test: str | None,
+    model_path: Path | None,
+    report: Path | None,
+    **values: Any,
+) -> None:
+    """Measure a model on a labelled FILE: each message is scored, and then learned.
+
+    FILE is as for `train`. It may be left out to score --test with a stored --model.
+    """
+    if file is None and not (test and model_path):
+        raise click.UsageError("give a FILE, or both --model and --test")
+    if test and delay:
+        raise click.UsageError("--delay has no meaning with --test")
+    if (
+        report
+        and report.exists()
+        and any(one and one != "-" and report.samefile(one) for one in (file, test, model_path))
+    ):
+        raise click.UsageError("--report would overwrite an input")
+    from stream_nb.cli import printing
+    from stream_nb.evaluation.runs import evaluate_files
+    from stream_nb.model.classifier import TextClassifier
+
+    model = (
+        TextClassifier.load(model_path, **_choices(values))
+        if model_path
+        else TextClassifier(**_choices(values))
+    )
+    result = evaluate_files(
+        model, file, test, build(FileOptions, values), delay=delay, with_curve=bool(report)
+    )
+    printing.show(
+        result.summary, values["as_json"], lambda: printing.evaluation(result.summary, model.settings)
+    )
+    if report:
+        from stream_nb.evaluation.report import report_page
+
+        source = click.format_filename(Path(test or file or "").resolve().name)
+        report.write_text(report_page(result, model, "standard input" if source == "-" else source), "utf-8")
+        click.echo(f"Wrote {click.format_filename(report)}", err=True)
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@json_option
+@config_option
+@options_of(ModelOptions, _ALL_SETTINGS - {"scoring"})
+@options_of(FileOptions, hidden={"lines"})
+def compare(file: str, as_json: bool, **values: Any) -> None:
+    """Rank the scoring rules on a labelled FILE, and recommend one. FILE is as for `train`."""
+    from stream_nb.cli import printing
+    from stream_nb.evaluation.comparison import compare_rules
+    from stream_nb.files.checked import checked_file
+    from stream_nb.model.choices import new_settings
+
+    settings = new_settings(_choices(values))
+    with checked_file(file, build(FileOptions, values)) as checked:
+        result = compare_rules(checked, settings)
+    printing.show(result, as_json, lambda: printing.comparison(result))
+
+
+@click.group()
+def model() -> None:
+    """Work with a stored model."""
+
+
+@model.command()
+@click.argument("path", type=_MODEL, required=False)
+@click.option("--model", "model_path", type=_MODEL, help="The model file, in place of PATH.")
+@click.option(
+    "--top", default=10, type=click.IntRange(1), show_default=True, help="Words to list for each class."
+)
+@json_option
+def inspect(path: Path | None, model_path: Path | None, top: int, as_json: bool) -> None:
+    """Show a model file's settings, classes and top words."""
+    if not (path := path or model_path):
+        raise click.UsageError("give the PATH of a model file")
+    from msgspec.structs import asdict
+
+    from stream_nb.cli import printing
+    from stream_nb.model.classifier import TextClassifier
+
+    loaded = TextClassifier.load(path)
+    top_words = loaded.top_words(top)
+    content = {
+        "settings": asdict(loaded.settings),
+        "messages": sum(loaded.class_counts.values()),
+        "class_counts": loaded.class_counts,
+        "vocabulary_size": loaded.vocabulary_size,
+        "top_words": top_words,
+    }
+    printing.show(content, as_json, lambda: printing.inspection(loaded, top_words))

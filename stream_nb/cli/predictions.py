@@ -1,0 +1,86 @@
+"""Prints a stored model's predictions and explanations."""
+
+import csv
+import logging
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stream_nb.cli import printing
+from stream_nb.errors import NotReadyError
+from stream_nb.files.formats import read_records
+from stream_nb.files.opening import as_text
+from stream_nb.files.options import FileOptions
+from stream_nb.files.records import record_batches
+from stream_nb.model.choices import Choices
+from stream_nb.model.classifier import TextClassifier
+from stream_nb.model.labels import class_name
+from stream_nb.streaming.documents import encode_json
+
+_FORMULA = re.compile(r"\s*(?![-+][\d.]+$)[-+=@]")
+
+logger = logging.getLogger("stream_nb")
+
+
+def scoring_model(path: Path, choices: Choices) -> TextClassifier:
+    model = TextClassifier.load(path, **choices)
+    if len(model.class_counts) < 2:
+        raise NotReadyError(f"{path} needs labels of two classes before it can score: train it on more")
+    return model
+
+
+def print_predictions(model: TextClassifier, path: str, options: FileOptions, as_json: bool) -> None:
+    labels = list(model.class_counts)
+    names, table = list(map(class_name, labels)), csv.writer(sys.stdout, lineterminator="\n")
+    cells = list(map(_cell, names))
+    # A bar would run into results on the same terminal.
+    records = read_records(
+        path, options, needs_labels=False, doing=None if sys.stdout.isatty() else "scoring"
+    )
+    for number, batch in enumerate(record_batches(records)):
+        probabilities = model.predict_proba([record.text for record in batch])
+        rows = zip(batch, probabilities.argmax(axis=1).tolist(), probabilities.tolist(), strict=True)
+        if as_json:
+            predictions = (
+                {
+                    "id": one.id,
+                    "label": labels[best],
+                    "probabilities": dict(zip(names, row, strict=True)),
+                    "ref": one.where,
+                }
+                for one, best, row in rows
+            )
+            click.echo(b"\n".join(map(encode_json, predictions)))
+        else:
+            table.writerows(
+                [["id", "ref", "label", *(f"p({printing.printable(name)})" for name in names)]] * (not number)
+            )
+            table.writerows([_cell(one.id), _cell(one.where), cells[best], *row] for one, best, row in rows)
+
+
+def print_explanations(
+    model: TextClassifier, text: str | None, path: str | None, options: FileOptions, top: int, as_json: bool
+) -> None:
+    if path is not None:
+        for record in read_records(path, options, needs_labels=False, doing=None):
+            why, heading = model.explain(record.text), f"{record.where}: {record.text[:80]!r}"
+            content = {"id": record.id, "ref": record.where, **vars(why)}
+            printing.show(content, as_json, lambda: f"{heading}\n{printing.explanation(why, top)}\n")  # noqa: B023
+        return
+    if text == "-":
+        with as_text(sys.stdin.buffer, options.encoding) as lines:
+            text = lines.read()
+    elif os.path.isfile(text or ""):
+        logger.info("explaining the words %r; --file would explain the messages in that file", text)
+    why = model.explain(text or "")
+    printing.show(why, as_json, lambda: printing.explanation(why, top))
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet would run text that opens like a formula."""
+    text = printing.printable("" if value is None else str(value))
+    return f"'{text}" if _FORMULA.match(text) else text

@@ -1,0 +1,67 @@
+"""Reads JSON objects: finds their fields as a table's columns are found."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from stream_nb.errors import InputError
+from stream_nb.files.options import FileOptions
+from stream_nb.files.records import ID_NAMES, LABEL_NAMES, TEXT_NAMES, Record
+from stream_nb.streaming.documents import Document, decode_json, getter
+from stream_nb.streaming.layout import Layout
+
+
+def json_lines(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines, 1):
+        if not line.isspace():
+            try:
+                yield number, decode_json(line.encode())
+            except InputError as error:
+                raise InputError(f"line {number}: {error}") from None
+
+
+def read_objects(
+    objects: Iterable[tuple[int | str, Any]],
+    options: FileOptions,
+    target: Layout | None,
+    *,
+    needs_labels: bool,
+) -> Iterator[Record]:
+    """The first object settles the fields. With a `target`, each is kept whole, in that layout."""
+    own = None
+    for place, document in objects:
+        try:
+            own = own or _layout_of(document, options, target or Layout())
+            text, label = own.label_in(document) if needs_labels else (own.message_in(document)[1], None)
+        except InputError as error:
+            raise InputError(f"{Record(place, None, '', None).where}: {error}") from None
+        id = own.id_in(document)
+        if target and own.paths != target.paths:
+            moved = {own.id_path, *own.text_paths, *target.text_paths, *([own.label_path] * needs_labels)}
+            document = {name: value for name, value in document.items() if name not in moved}
+            document |= target.document(id, text, label)
+        yield Record(place, id, text, label, document if target else None)
+
+
+def _layout_of(first: Any, options: FileOptions, usual: Layout) -> Layout:
+    document = first if isinstance(first, dict) else {}
+
+    def path(given: str | None, expected: str, names: Sequence[str]) -> str:
+        return _found(document, [given] if given else [expected, *names])
+
+    texts = [_found(document, [given]) for given in options.text_column]
+    if not texts:
+        are_named = usual.text_paths != ("text",)  # paths that the user has named are not second-guessed
+        texts = list(usual.text_paths) if are_named else [path(None, "text", TEXT_NAMES)]
+    label = path(options.label_column, usual.label_path, LABEL_NAMES * (usual.label_path == "label"))
+    return Layout(path(options.id_column, usual.id_path, ID_NAMES), texts, label, flag_kind="column")
+
+
+def _found(document: Document, paths: Sequence[str]) -> str:
+    """The first of the paths that the object has, in any letter case; failing that, the first."""
+    spelled = {name.strip().casefold(): name for name in document}
+    for path in paths:
+        if path in document or getter(path)(document) is not None:
+            return path
+        if path.casefold() in spelled:
+            return spelled[path.casefold()]
+    return paths[0]

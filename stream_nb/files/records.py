@@ -1,0 +1,51 @@
+"""A file's messages, whatever its form."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from stream_nb.streaming.documents import Document
+from stream_nb.streaming.layout import Layout
+
+TEXT_NAMES = ("text", "message", "body", "content", "sms", "review", "tweet", "comment", "sentence", "v2")
+LABEL_NAMES = ("label", "class", "category", "target", "sentiment", "v1")
+ID_NAMES = ("id",)
+
+_BATCH_BYTES = 4 << 20
+
+_Item = TypeVar("_Item")
+
+
+class Record(NamedTuple):
+    place: int | str  # a line's number, or words such as "item 7"
+    id: Any
+    text: str
+    label: Any
+    whole: Document | None = None  # a JSON object with its other fields, when it is to be sent
+
+    @property
+    def where(self) -> str:
+        return f"line {self.place}" if isinstance(self.place, int) else self.place
+
+    def document(self, layout: Layout) -> Document:
+        if self.whole is None:
+            return layout.document(self.id, self.text, self.label)
+        if self.label is not None:
+            layout.relabel(self.whole, self.label)
+        return self.whole
+
+
+def in_batches(items: Iterable[_Item], size_of: Callable[[_Item], int], most: float) -> Iterator[list[_Item]]:
+    """Lists of at most so many items, and of a few megabytes."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if len(batch) >= most or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def record_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    return in_batches(records, lambda record: len(record.text), 1000)
