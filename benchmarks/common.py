@@ -1,12 +1,14 @@
 """What the benchmarks share."""
 
 import argparse
+import gc
 import gzip
 import json
 import os
 import platform
 import secrets
 import socket
+import statistics
 import subprocess
 import sys
 import time
@@ -23,14 +25,34 @@ def parser(description):
     return parser
 
 
-def read_corpus(folder, name):
+def read_corpus(folder, name, where=None):
     with gzip.open(folder / f"{name}.jsonl.gz") as lines:
-        rows = [json.loads(line) for line in lines]
+        rows = list(filter(where, map(json.loads, lines)))
     return [row["text"] for row in rows], [row["label"] for row in rows]
 
 
 def print_machine():
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+
+
+def median_seconds(jobs, rounds):
+    """The jobs take turns, so that a busy moment does not fall on one alone. A first turn warms them up."""
+
+    def seconds(job):
+        gc.collect()
+        began = time.perf_counter()
+        job()
+        return time.perf_counter() - began
+
+    turns = [list(map(seconds, jobs)) for _ in range(rounds + 1)]
+    return [statistics.median(own) for own in zip(*turns[1:], strict=True)]
+
+
+def alternate(model, messages, labels):
+    """Score and then learn each message."""
+    for message, label in zip(messages, labels, strict=True):
+        model.predict_proba_one(message)
+        model.learn_one(message, label)
 
 
 def wait_until(condition, seconds=120):

@@ -1,4 +1,5 @@
 import doctest
+import importlib
 import re
 
 import pytest
@@ -8,13 +9,17 @@ from tests.support.needs import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/library.md", "stream_nb/model/classifier.py"])
-def test_examples_run(name, tmp_path, monkeypatch):
-    from stream_nb import TextClassifier
+WITH_EXAMPLES = [
+    path for path in [*PAGES, *sorted(ROOT.glob("stream_nb/**/*.py"))] if ">>> " in path.read_text()
+]
 
+
+@pytest.mark.parametrize("name", [str(path.relative_to(ROOT)) for path in WITH_EXAMPLES])
+def test_examples_run(name, tmp_path, monkeypatch):
+    names = {} if name.endswith(".md") else vars(importlib.import_module(name[:-3].replace("/", ".")))
     monkeypatch.chdir(tmp_path)
     text = re.sub(r'```|"""', "", (ROOT / name).read_text())
-    examples = doctest.DocTestParser().get_doctest(text, {"TextClassifier": TextClassifier}, name, name, 0)
+    examples = doctest.DocTestParser().get_doctest(text, names, name, name, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert attempted > 0
     assert failed == 0

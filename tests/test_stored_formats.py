@@ -20,6 +20,18 @@ def test_model_file_version_1():
     assert (reference.model_counts(model), model.alpha) == (reference.counts(TEXTS, LABELS), 0.5)
 
 
+def test_model_file_version_1_with_every_setting():
+    model = TextClassifier.load(SAMPLES / "model-v1-settings.snb")
+    settings = {"alpha": 0.5, "priors": {"spam": 0.25}, "unseen": "smoothed", "binary": True, "min_df": 0.1}
+    settings |= {"max_df": 2, "max_features": 5, "ngram_range": (1, 2), "stop_words": ["at"]}
+    expected = TextClassifier("fusion", **settings).fit(TEXTS, LABELS)
+    assert (model.settings, reference.model_counts(model)) == (
+        expected.settings,
+        reference.model_counts(expected),
+    )
+    assert model.word_counts("déjeuner noon") == {False: 1, 7: 0, "spam": 0}
+
+
 def test_data_folder_and_model_log_version_1(tmp_path):
     """Its log is trimmed, and holds a snapshot and a later delta."""
     settings = Settings(data=shutil.copytree(SAMPLES / "data-v1", tmp_path / "data"))

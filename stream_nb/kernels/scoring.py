@@ -45,16 +45,21 @@ def refresh_weights(
     # Many cells are empty, so the others are listed, and take their logarithms in bursts.
     filled, count, part = np.empty(_BURST + widest, np.uint32), uint64(0), uint64(field)
     for at in range(found):
-        start, first, in_all_classes = uint64(blocks[stale[at], START]), count, 0
+        start, first = uint64(blocks[stale[at], START]), count
         for cell in range(start, start + uint64(blocks[stale[at], MASK] + 1)):
-            weights[cell], filled[count] = cells[cell, part], cell
-            count += uint64(cells[cell, part] != 0)
-            in_all_classes += cells[cell, part]
+            value = cells[cell, part]
+            weights[cell], filled[count] = value, cell
+            count += uint64(value != 0)
         if formula == COMPLEMENT:
-            for cell in filled[first:count]:
+            in_all_classes = 0
+            for place in range(first, count):
+                in_all_classes += cells[filled[place], part]
+            for place in range(first, count):
+                cell = filled[place]
                 weights[cell] *= smoothing / (in_all_classes - cells[cell, part] + smoothing)
         elif formula == BERNOULLI:
-            for cell in filled[first:count]:
+            for place in range(first, count):
+                cell = filled[place]
                 messages = totals[tags[cell] - 1, MESSAGES]
                 lacking = max(messages - cells[cell, part], 0)  # below 0 after a mistaken unlearn
                 weights[cell] *= (messages + 2 * smoothing) / (lacking + smoothing)

@@ -67,6 +67,8 @@ class Estimator(base.Classifier):
         given = {name: value for name, value in self._choices.items() if value is not None}
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in given.items())})"
 
+    __str__ = __repr__
+
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
 
