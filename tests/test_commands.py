@@ -76,6 +76,7 @@ def test_a_failed_run_changes_nothing(model, file):
 def test_settings_are_stored_and_may_be_overridden(tmp_path, file):
     flags = "--scoring Fusion --alpha 0.5 --priors ham=0.6,spam=0.4 --unseen smoothed --binary --min-df 1 "
     flags += "--max-df 0.9 --max-features 9 --ngram-range 1 2 --stop-words at,For"
+    (tmp_path / "list.txt").write_text("for\nAT\n")
     expected = TextClassifier(
         "fusion",
         alpha=0.5,
@@ -89,7 +90,7 @@ def test_settings_are_stored_and_may_be_overridden(tmp_path, file):
     ).fit(TEXTS * 2, LABELS * 2)
     path = tmp_path / "model"
     run("train", file, "--model", path, *flags.split())
-    run("train", file, "--model", path)
+    run("train", file, "--model", path, "--stop-words", tmp_path / "list.txt")
     assert TextClassifier.load(path).settings == expected.settings
     for flags, change in (
         ([], {}),

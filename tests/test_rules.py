@@ -143,14 +143,15 @@ def test_ties_for_the_top_words_go_by_spelling_in_any_order():
         assert sorted(model.explain(" ".join(words)).ignored) == sorted(words)[most:]
 
 
-def test_a_class_that_the_priors_leave_out():
+def test_a_class_that_the_priors_leave_out(caplog):
     def priors_of(given):
         return TextClassifier(priors=given).fit([""] * 10, [1] * 5 + [2] * 4 + [3]).predict_proba([""])[0]
 
     assert priors_of({1: 0.2}) == pytest.approx([0.2, 0.64, 0.16])  # they share the rest
     assert priors_of({"1": 0.2, 2: 0.8}) == pytest.approx(np.array([0.2, 0.8, 0.1]) / 1.1)
-    with pytest.warns(UserWarning, match="'one'.* has not learned"):
-        priors_of({"one": 0.2})
+    assert not caplog.text
+    priors_of({"one": 0.2})
+    assert "['one'], which the model has not learned" in caplog.text
 
 
 @pytest.mark.parametrize("scoring", SCORING_RULES)

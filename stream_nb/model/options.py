@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 import click
@@ -25,6 +26,11 @@ def _messages(text: str) -> int | float:
         return int(text) if text.isdecimal() else float(text)
     except ValueError:
         raise ValueError("write a number of messages such as 3, or a share such as 0.5") from None
+
+
+def _listed(words: str) -> str:
+    """No word has a dot or a slash, so what has one is a file of them."""
+    return Path(words).read_text("utf-8-sig", errors="replace") if set(words) & set("./") else words
 
 
 @dataclass(frozen=True)
@@ -70,12 +76,12 @@ class ModelOptions:
     )
     stop_words: tuple[str, ...] = option(
         (),
-        "Words never to count, between commas, or english. Fixed for a model's life.",
+        "Words never to count, between commas; a file of them; or english. Fixed for a model's life.",
         multiple=True,
         metavar="WORDS",
     )
 
     def choices(self) -> dict[str, Any]:
-        words = " ".join(self.stop_words).replace(",", " ").lower().split()
+        words = " ".join(map(_listed, self.stop_words)).replace(",", " ").lower().split()
         chosen = {field.name: getattr(self, field.name) for field in fields(ModelOptions)}
         return chosen | {"stop_words": "english" if words == ["english"] else words or None}

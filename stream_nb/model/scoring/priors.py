@@ -1,12 +1,14 @@
 """Each class's probability before a message is read."""
 
-import warnings
+import logging
 
 import numpy as np
 
 from stream_nb.kernels.jit import Floats, Ints
 from stream_nb.model.choices import PRIOR_SLACK
 from stream_nb.model.labels import Label, class_name
+
+logger = logging.getLogger("stream_nb")
 
 
 def log_priors(priors: str | dict[str, float], labels: list[Label], messages: Ints) -> Floats:
@@ -26,7 +28,6 @@ def log_priors(priors: str | dict[str, float], labels: list[Label], messages: In
 def warn_of_misspelling(priors: str | dict[str, float], labels: list[Label]) -> None:
     names = set(map(class_name, labels))
     if isinstance(priors, dict) and (unused := priors.keys() - names) and (left_out := names - priors.keys()):
-        warnings.warn(
-            f"priors name {sorted(unused)}, which the model has not learned, and not {sorted(left_out)}",
-            stacklevel=1,
+        logger.warning(
+            "priors name %s, which the model has not learned, and not %s", *map(sorted, (unused, left_out))
         )
