@@ -74,7 +74,7 @@ def test_unlearning_frees_rows():
     for round in range(50):
         text = " ".join(f"r{round}w{number}" for number in range(200))
         model.partial_fit([text], ["a"]).unlearn([text], ["a"])
-    assert model._counts.vocabulary.size < 10
+    assert model._store.counts.vocabulary.size < 10
 
 
 @pytest.mark.parametrize(

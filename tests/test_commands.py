@@ -20,6 +20,8 @@ from tests.support.processes import COMMAND, environment
 
 TEXTS, LABELS = ["win a free prize", "lunch at noon", "free for lunch?"], ["spam", "ham", "ham"]
 
+TEXTBOOK = "--scoring", "multinomial"
+
 
 @pytest.fixture
 def file(tmp_path):
@@ -28,7 +30,7 @@ def file(tmp_path):
 
 @pytest.fixture
 def model(tmp_path, file):
-    run("train", file, "--model", tmp_path / "model.snb")
+    run("train", file, "--model", tmp_path / "model.snb", *TEXTBOOK)
     return tmp_path / "model.snb"
 
 
@@ -37,11 +39,13 @@ def counts_in(path):
 
 
 def test_the_sms_collection_as_published(tmp_path):
-    trained = report("train", corpus_path("as-published/SMSSpamCollection"), "--model", tmp_path / "a")
+    trained = report(
+        "train", corpus_path("as-published/SMSSpamCollection"), "--model", tmp_path / "a", *TEXTBOOK
+    )
     assert (trained["messages"], trained["class_counts"]) == (5574, {"ham": 4827, "spam": 747})
     assert counts_in(tmp_path / "a") == reference.counts(*corpus("sms"))
 
-    command = "train", corpus_path("as-published/spam.csv"), "--model", tmp_path / "b"
+    command = "train", corpus_path("as-published/spam.csv"), "--model", tmp_path / "b", *TEXTBOOK
     assert "--encoding latin-1" in run(*command, status=1).stderr
     assert report(*command, "--encoding", "latin-1")["messages"] == 5572
     with open(command[1], encoding="latin-1", newline="") as lines:
@@ -60,7 +64,7 @@ def test_training_adds_to_a_model_in_its_own_spelling(model):
 
 def test_runs_at_once_all_count(tmp_path, file, processes):
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: processes.run("train", file, "--model", "shared.snb"), range(4)))
+        list(pool.map(lambda _: processes.run("train", file, "--model", "shared.snb", *TEXTBOOK), range(4)))
     assert counts_in(tmp_path / "shared.snb") == reference.counts(TEXTS * 4, LABELS * 4)
 
 

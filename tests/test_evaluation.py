@@ -128,7 +128,8 @@ def test_compare_equals_cross_validation_from_scratch(tmp_path):
 
 def test_compare_tells_a_clear_lead_from_a_close_one(tmp_path):
     found = report("compare", corpus_path("enron1.jsonl.gz"))
-    assert {found["recommended"], *found["too_close"]} == {"multinomial", "complement", "fusion"}
+    assert found["recommended"] == "stack"
+    assert "bernoulli" not in found["too_close"]
     assert "clearly ahead" in run("compare", corpus_path("20news.jsonl.gz")).stdout
 
     # Every rule is right every time, so the simplest is recommended.

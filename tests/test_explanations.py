@@ -9,9 +9,8 @@ from scipy.stats import chisquare, multinomial
 
 from stream_nb import TextClassifier
 from stream_nb.errors import InputError, NotReadyError
-from stream_nb.model.settings import SCORING_RULES
 from tests.support.reference import random_messages
-from tests.support.textbook import Textbook, random_settings
+from tests.support.textbook import TEXTBOOK_RULES, Textbook, random_settings
 
 
 def random_case(seed, scoring):
@@ -23,7 +22,7 @@ def random_case(seed, scoring):
 
 @pytest.mark.parametrize("seed", range(42))
 def test_contributions_add_up_to_the_score(seed):
-    scoring = SCORING_RULES[seed % len(SCORING_RULES)]
+    scoring = TEXTBOOK_RULES[seed % len(TEXTBOOK_RULES)]
     model, textbook, text = random_case(seed, scoring)
     whole = model.explain(text)
     assert (whole.label, whole.probabilities) == (model.predict_one(text), model.predict_proba_one(text))
@@ -69,7 +68,7 @@ def test_top_words(seed, scoring):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_likelihood_and_evidence_are_multinomial_masses(seed):
-    model, textbook, text = random_case(seed, SCORING_RULES[seed % len(SCORING_RULES)])
+    model, textbook, text = random_case(seed, TEXTBOOK_RULES[seed % len(TEXTBOOK_RULES)])
     (x,), smoothed = textbook.matrix([text]), textbook.counts + textbook.alpha
     model.unseen = "ignored"
 
@@ -81,7 +80,9 @@ def test_likelihood_and_evidence_are_multinomial_masses(seed):
 
 
 def test_the_mass_of_long_texts_and_unseen_words():
-    model = TextClassifier().fit(["free " * 10 + "now " * 5, "lunch"], ["spam", "ham"])
+    model = TextClassifier(
+        "multinomial",
+    ).fit(["free " * 10 + "now " * 5, "lunch"], ["spam", "ham"])
     expected = multinomial.logpmf([300_000, 0, 100_000], 400_000, [11 / 18, 1 / 18, 6 / 18])
     assert model.log_likelihood("free free now free unseen " * 100_000, "spam") == pytest.approx(expected)
     assert model.log_likelihood("", "spam") == model.log_evidence("unseen") == 0
@@ -91,16 +92,33 @@ def test_the_mass_of_long_texts_and_unseen_words():
 
 def test_samples_follow_the_class_whatever_the_order_of_learning():
     texts, labels = ["free " * 10 + "now " * 5, "lunch"], ["spam", "ham"]
-    drawn = TextClassifier().fit(texts, labels).sample("spam", 18_000, seed=1)
+    drawn = (
+        TextClassifier(
+            "multinomial",
+        )
+        .fit(texts, labels)
+        .sample("spam", 18_000, seed=1)
+    )
     assert (
         chisquare([drawn.count(word) for word in ("free", "lunch", "now")], [11_000, 1000, 6000])[1] > 0.001
     )
-    assert TextClassifier().fit(texts[::-1], labels[::-1]).sample("spam", 18_000, seed=1) == drawn
-    assert set(TextClassifier(max_features=2).fit(texts, labels).sample("ham", 99, seed=1)) == {"free", "now"}
+    assert (
+        TextClassifier(
+            "multinomial",
+        )
+        .fit(texts[::-1], labels[::-1])
+        .sample("spam", 18_000, seed=1)
+        == drawn
+    )
+    assert set(
+        TextClassifier("multinomial", max_features=2).fit(texts, labels).sample("ham", 99, seed=1)
+    ) == {"free", "now"}
 
 
 def test_empty_models_and_bad_arguments():
-    model = TextClassifier()
+    model = TextClassifier(
+        "multinomial",
+    )
     assert model.top_words() == {}
     for call in model.explain, model.log_evidence, model.sample:
         with pytest.raises(NotReadyError):

@@ -8,7 +8,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from stream_nb.kernels.table import place
-from stream_nb.model.features import extract_words
+from stream_nb.model.features.words import Words
 from stream_nb.model.vocabulary import Vocabulary, as_buffer
 
 analyse = CountVectorizer().build_analyzer()
@@ -16,7 +16,7 @@ analyse = CountVectorizer().build_analyzer()
 
 def our_words(texts):
     found = []
-    for buffer, spans, ends in extract_words(texts):
+    for buffer, spans, ends, _ in Words().extract(texts):
         features = [buffer[start:stop].tobytes() for start, stop in spans.reshape(-1, 2).tolist()]
         assert {feature[0] for feature in features} <= {0}, "each starts with its kind"
         words = [feature[1:].decode() for feature in features]
@@ -80,6 +80,8 @@ def test_these_tests_check_bounds():
     "settings",
     [
         {},
+        {"half_life": 10, "feature_cap": 10, "thresholds": {"1": 0.9}, "min_df": 2},
+        {"features": "words"},
         {"scoring": "bernoulli", "unseen": "smoothed"},
         {"scoring": "fusion", "stop_words": ["again"], "max_features": 1, "priors": "uniform"},
     ],
@@ -89,13 +91,13 @@ def test_the_warm_up_compiles_all_that_a_service_runs(tmp_path, settings):
 import json
 import sys
 from pathlib import Path
-from stream_nb.kernels import counting, ngrams, scoring, table, tallying, words
+from stream_nb.kernels import counting, evidence, ngrams, rich, scoring, table, tallying, words
 from stream_nb.service.connect import open_log
 from stream_nb.service.service import Service
 from stream_nb.service.settings import Settings
 
 def compiled():
-    modules = counting, ngrams, scoring, table, tallying, words
+    modules = counting, evidence, ngrams, rich, scoring, table, tallying, words
     kernels = [one for module in modules for one in vars(module).values()]
     return [len(kernel.signatures) for kernel in kernels if hasattr(kernel, "py_func")]
 

@@ -55,8 +55,8 @@ def test_other_and_newer_files_are_refused_by_name(path):
 @pytest.mark.parametrize(
     ("part", "change", "cause"),
     [
-        ("settings", {"features": "rich"}, "features"),
-        ("settings", {"half_life": 1000}, "half_life"),
+        ("settings", {"features": "richer"}, "features"),
+        ("settings", {"half_life": "1000"}, "half_life"),
         ("counts", {"sizes": [2, 2]}, "malformed"),
         ("counts", {"sizes": [4, -1]}, "malformed"),
         ("counts", {"labels": ["a", "a"]}, "malformed"),

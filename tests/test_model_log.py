@@ -2,13 +2,16 @@
 
 import json
 import random
+from collections import Counter
 
 import pytest
 
+from stream_nb import TextClassifier
 from stream_nb.errors import FormatError
+from stream_nb.model.choices import new_settings
 from stream_nb.model.labels import MAX_CLASSES
 from stream_nb.model.settings import ModelSettings
-from stream_nb.streaming.entries import ENTRY, Opening
+from stream_nb.streaming.entries import ENTRY, Fit, Opening
 from stream_nb.streaming.layout import Layout
 from stream_nb.streaming.learner import Learner
 from stream_nb.streaming.records import Batch, Topic
@@ -251,3 +254,43 @@ def test_replicas_equal_the_offline_counts_under_any_schedule(seed):
     for process in [*processes, Process()]:
         process.follow()
         assert replica_counts(process.replica) == reference.counts(texts, labels)
+
+
+@pytest.mark.parametrize(
+    "choices", [{}, {"half_life": 40}, {"feature_cap": 400}, {"half_life": 200, "feature_cap": 400}]
+)
+def test_replicas_of_a_default_model_agree_through_fits_fading_eviction_and_snapshots(choices):
+    choose, settings = random.Random(0), new_settings({"sample_size": 60, **choices})
+    log, (texts, labels) = [ENTRY.seal(Opening(settings, {}))], random_messages(random.Random(1), 900)
+    live, counted = replay(log), Counter()
+    for start in range(0, 900, 30):
+        learner = learner_on(live)
+        learner.add(batch_of(list(enumerate(labelled(texts, labels)))[start : start + 30]))
+        log += learner.flush(live, 0).deltas
+        counted.update(live.apply(len(log) - 1, log[-1]).labels)
+        if trial := live.trial_if_due():
+            log.append(ENTRY.seal(Fit(trial.fitted())))
+        if choose.random() < 0.2:
+            log += chunk_records(*replay(log, live).snapshot(), "writer", start, 1 << 20)
+        replay(log, live)
+    log.append(next(record for record in log if isinstance(ENTRY.open(record), Fit)))  # a zombie's
+
+    (expected, version), restored = live.score(texts), restore(log, 1)
+    for replica in replay(log), restored:
+        assert replica_counts(replica) == replica_counts(live)
+        assert replica.snapshot()[0].counts.members == live.snapshot()[0].counts.members
+        assert replica.score(texts)[0].probabilities == pytest.approx(expected.probabilities, abs=1e-12)
+        assert replica.summary().version == version > 30
+    assert counted == Counter(labels)
+    offline = TextClassifier(sample_size=60, **choices).fit(texts, labels)
+    assert live.summary().class_counts == pytest.approx(offline.class_counts, rel=0.05)
+    if not choices:
+        assert live.snapshot()[0].counts.members == offline._store.sample.members()
+
+
+def test_a_replica_never_fits():
+    log = [ENTRY.seal(Opening(new_settings({}), {}))]
+    log += flush(learner_on(replica := replay(log)), replica, *"ab" * 30).deltas
+    replay(log, replica).score(["some words"])
+    assert replica.snapshot()[0].stacking is None
+    assert replica.trial_if_due() is not None

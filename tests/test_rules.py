@@ -11,10 +11,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from stream_nb import TextClassifier
 from stream_nb.errors import InputError
 from stream_nb.kernels import tallying
-from stream_nb.model.settings import SCORING_RULES
 from tests.support.needs import corpus
 from tests.support.reference import random_messages
-from tests.support.textbook import Textbook, random_settings
+from tests.support.textbook import TEXTBOOK_RULES, Textbook, random_settings
 
 THEIRS = {
     "multinomial": naive_bayes.MultinomialNB,
@@ -28,7 +27,9 @@ def assert_as_scikit_learn(name, most, words, ours=None, theirs=None):
     learned = len(texts) * 4 // 5  # the rest bring unseen words
     vectorizer = CountVectorizer(**words).fit(texts[:learned])
     matrix = vectorizer.transform(texts)
-    model = TextClassifier(**words, **ours or {}).partial_fit(texts[:learned], labels[:learned])
+    model = TextClassifier("multinomial", **words, **ours or {}).partial_fit(
+        texts[:learned], labels[:learned]
+    )
     for scoring, peer in [*THEIRS.items(), ("fusion", naive_bayes.MultinomialNB)]:
         features = sparse.hstack([matrix, matrix > 0]).tocsr() if scoring == "fusion" else matrix
         expected = peer(**theirs or {}).fit(features[:learned], labels[:learned]).predict_proba(features)
@@ -73,7 +74,7 @@ def test_smoothing_unseen_words_equals_river(name, most):
 @pytest.mark.parametrize("seed", range(84))
 def test_every_rule_and_setting_follows_learning_merging_and_unlearning(seed, monkeypatch):
     monkeypatch.setattr("stream_nb.model.vocabulary._FIRST_CAPACITY", 3)  # so that every array has to grow
-    choose, scoring = random.Random(seed), SCORING_RULES[seed % len(SCORING_RULES)]
+    choose, scoring = random.Random(seed), TEXTBOOK_RULES[seed % len(TEXTBOOK_RULES)]
     settings = random_settings(choose) if seed >= 14 else {}
     model, standing = TextClassifier(scoring, **settings), []
     for _ in range(16):
@@ -98,7 +99,9 @@ def test_every_rule_and_setting_follows_learning_merging_and_unlearning(seed, mo
 
 def test_a_vote_follows_agreeing_members_and_otherwise_their_mean():
     texts, labels = corpus("enron1")
-    model = TextClassifier().partial_fit(texts[::2], labels[::2])
+    model = TextClassifier(
+        "multinomial",
+    ).partial_fit(texts[::2], labels[::2])
     first, second, vote = (
         model.set_params(scoring=scoring).predict_proba(texts[1::2])
         for scoring in ("multinomial", "bernoulli", "vote")
@@ -139,13 +142,17 @@ def test_ties_for_the_top_words_go_by_spelling_in_any_order():
     words = [f"{stem}{number}" for stem in ("ab", "a_long_shared_beginning_") for number in range(40)]
     for most in 1, 25, 40, 55:
         texts = random.Random(most).sample(words, len(words))
-        model = TextClassifier(max_features=most).fit(texts, ["a", "b"] * 40)
+        model = TextClassifier("multinomial", max_features=most).fit(texts, ["a", "b"] * 40)
         assert sorted(model.explain(" ".join(words)).ignored) == sorted(words)[most:]
 
 
 def test_a_class_that_the_priors_leave_out(caplog):
     def priors_of(given):
-        return TextClassifier(priors=given).fit([""] * 10, [1] * 5 + [2] * 4 + [3]).predict_proba([""])[0]
+        return (
+            TextClassifier("multinomial", priors=given)
+            .fit([""] * 10, [1] * 5 + [2] * 4 + [3])
+            .predict_proba([""])[0]
+        )
 
     assert priors_of({1: 0.2}) == pytest.approx([0.2, 0.64, 0.16])  # they share the rest
     assert priors_of({"1": 0.2, 2: 0.8}) == pytest.approx(np.array([0.2, 0.8, 0.1]) / 1.1)
@@ -154,7 +161,7 @@ def test_a_class_that_the_priors_leave_out(caplog):
     assert "['one'], which the model has not learned" in caplog.text
 
 
-@pytest.mark.parametrize("scoring", SCORING_RULES)
+@pytest.mark.parametrize("scoring", TEXTBOOK_RULES)
 @pytest.mark.parametrize("alpha", [1e-100, 1, 1e100])
 def test_extremes_give_probabilities(scoring, alpha):
     model = TextClassifier(scoring, alpha=alpha).fit(["free prize"] * 3, ["spam"] * 3)
@@ -170,6 +177,12 @@ def test_extremes_give_probabilities(scoring, alpha):
         *({"alpha": alpha} for alpha in (0, "1", np.nan, np.ones(2))),
         *({"priors": priors} for priors in ("even", [0.5, 0.5], {}, {"a": 0}, {"a": 0.7, "b": 0.7})),
         {"unseen": True},
+        {"features": "many"},
+        {"ngram_range": (1, 2), "features": "rich"},
+        *({"half_life": labels} for labels in (-1, 5, 100.5, "1000")),
+        {"feature_cap": 3},
+        {"sample_size": -1},
+        *({"thresholds": least} for least in (0.9, {"spam": 2})),
         {"binary": "no"},
         *({"min_df": least} for least in (-1, 1.5, "2")),
         {"min_df": 5, "max_df": 2},
@@ -193,8 +206,8 @@ def test_what_is_counted_is_fixed_for_life(tmp_path):
     assert TextClassifier.load(path, scoring="vote", max_df=1.0).max_df.is_integer()
     for change in (
         lambda: TextClassifier.load(path, ngram_range=(1, 1)),
-        lambda: model.set_params(ngram_range=None),
-        lambda: model.merge(TextClassifier(stop_words=["at"])),
+        lambda: model.set_params(ngram_range=(1, 3)),
+        lambda: model.merge(TextClassifier("vote", stop_words=["at"])),
     ):
         with pytest.raises(InputError, match=r"ngram_range \(1, 2\)"):
             change()

@@ -157,7 +157,7 @@ def test_the_text_classifier_in_scikit_learns_tools():
 
 
 def test_scikit_learn_is_optional(tmp_path):
-    TextClassifier(stop_words="english").fit(["the prize"], ["spam"]).save(tmp_path / "model")
+    TextClassifier("multinomial", stop_words="english").fit(["the prize"], ["spam"]).save(tmp_path / "model")
     script = """
 import sys
 sys.modules["sklearn"] = sys.modules["pandas"] = None

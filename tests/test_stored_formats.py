@@ -3,11 +3,15 @@
 import shutil
 from contextlib import closing
 
+import pytest
+
 from stream_nb import TextClassifier
+from stream_nb.model.features.mail import as_string
 from stream_nb.service.connect import open_log
 from stream_nb.service.service import Service
 from stream_nb.service.settings import Settings
 from tests.support import reference
+from tests.support.mail import MAIL
 from tests.support.needs import ROOT
 from tests.support.servers import eventually
 
@@ -24,12 +28,21 @@ def test_model_file_version_1_with_every_setting():
     model = TextClassifier.load(SAMPLES / "model-v1-settings.snb")
     settings = {"alpha": 0.5, "priors": {"spam": 0.25}, "unseen": "smoothed", "binary": True, "min_df": 0.1}
     settings |= {"max_df": 2, "max_features": 5, "ngram_range": (1, 2), "stop_words": ["at"]}
-    expected = TextClassifier("fusion", **settings).fit(TEXTS, LABELS)
+    expected = TextClassifier("fusion", feature_cap=0, **settings).fit(TEXTS, LABELS)
     assert (model.settings, reference.model_counts(model)) == (
         expected.settings,
         reference.model_counts(expected),
     )
     assert model.word_counts("déjeuner noon") == {False: 1, 7: 0, "spam": 0}
+
+
+def test_a_default_model_version_1():
+    """It has faded, evicted and been fitted. Its scores also pin what the features and the inputs mean."""
+    model = TextClassifier.load(SAMPLES / "model-v1-default.snb")
+    assert (model.half_life, model.feature_cap, model.vocabulary_size) == (100, 900, 896)
+    assert (model.class_counts, len(model._store.sample.members())) == ({"ham": 42.4, "spam": 49.623}, 20)
+    found = model.predict_proba([TEXTS[0], "好吃 42 naïve lunch w7", as_string(MAIL)])[:, 0]
+    assert found == pytest.approx([0.40666042, 0.29882624, 0.0063338876], rel=1e-6)
 
 
 def test_data_folder_and_model_log_version_1(tmp_path):

@@ -135,10 +135,12 @@ def _run(settings: Settings, roles: Collection[str], usual_ports: range) -> None
     from prometheus_client import disable_created_metrics
 
     from stream_nb.service.connect import open_log, patiently
+    from stream_nb.service.memory import share_one_heap
     from stream_nb.service.service import Service
     from stream_nb.service.worker import logger
     from stream_nb.web.server import listen, serve
 
+    share_one_heap()
     disable_created_metrics()  # type: ignore[no-untyped-call]  # they would double the series
     with (
         suppress(KeyboardInterrupt),

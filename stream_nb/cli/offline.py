@@ -9,11 +9,12 @@ import click
 from stream_nb.cli.options import FILE, build, config_option, json_option, options_of
 from stream_nb.files.options import FileOptions
 from stream_nb.model.options import ModelOptions
+from stream_nb.model.settings import FIXED_SETTINGS
 
 _MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
 _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 _ALL_SETTINGS = {field.name for field in fields(ModelOptions)}
-_FIXED = {"ngram_range", "stop_words"}  # a stored model has its own
+_FIXED = set(FIXED_SETTINGS)  # a stored model has its own
 
 _model_option = click.option("--model", "model_path", type=_MODEL, required=True, help="The model file.")
 
@@ -34,20 +35,25 @@ def _choices(values: dict[str, Any]) -> dict[str, Any]:
 @click.option(
     "--model", "model_path", type=_NEW_FILE, callback=_in_a_folder, required=True, help="The model file."
 )
+@click.option(
+    "--no-sample", is_flag=True, help="Leave the sample, which holds messages' text, out of the file."
+)
 @json_option
 @config_option
 @options_of(ModelOptions)
 @options_of(FileOptions)
-def train(file: str, model_path: Path, as_json: bool, **values: Any) -> None:
+def train(file: str, model_path: Path, no_sample: bool, as_json: bool, **values: Any) -> None:
     """Learn a labelled FILE, adding to the model if it exists.
 
-    FILE is JSON Lines, CSV or TSV, gzipped or not, or a folder that has a folder for each class; - is
+    FILE is JSON Lines, CSV, TSV or mail, gzipped or not, or a folder that has a folder for each class; - is
     standard input. The model changes only if all of FILE can be learned.
     """
     from stream_nb.cli import printing
     from stream_nb.files.training import train_file
 
-    trained = train_file(file, build(FileOptions, values), model_path, _choices(values))
+    trained = train_file(
+        file, build(FileOptions, values), model_path, _choices(values), with_sample=not no_sample
+    )
     printing.show(trained, as_json, lambda: printing.training(trained, model_path))
 
 
@@ -59,7 +65,7 @@ def train(file: str, model_path: Path, as_json: bool, **values: Any) -> None:
 )
 @config_option
 @options_of(ModelOptions, hidden=_FIXED)
-@options_of(FileOptions, hidden={"exact_labels"})
+@options_of(FileOptions, hidden={"exact_labels", "label"})
 def score(file: str, model_path: Path, as_json: bool, **values: Any) -> None:
     """Print a prediction for each message of FILE, in order.
 
@@ -80,7 +86,7 @@ def score(file: str, model_path: Path, as_json: bool, **values: Any) -> None:
 @json_option
 @config_option
 @options_of(ModelOptions, hidden=_FIXED)
-@options_of(FileOptions, hidden={"exact_labels"})
+@options_of(FileOptions, hidden={"exact_labels", "label"})
 def explain(
     text: str | None, file: str | None, model_path: Path, top: int, as_json: bool, **values: Any
 ) -> None:
@@ -102,6 +108,13 @@ def explain(
 @click.option("--model", "model_path", type=_MODEL, help="Start from this model, which is left as it is.")
 @click.option(
     "--report", type=_NEW_FILE, callback=_in_a_folder, help="Also write an HTML page with the curves."
+)
+@click.option(
+    "--false-positives",
+    "budget",
+    type=click.FloatRange(0, 1),
+    metavar="SHARE",
+    help="Find the thresholds at which a class takes at most this share of the others, such as 0.001.",
 )
 @json_option
 @config_option
@@ -141,6 +154,8 @@ def evaluate(
     result = evaluate_files(
         model, file, test, build(FileOptions, values), delay=delay, with_curve=bool(report)
     )
+    if values["budget"] is not None:
+        result.summary.thresholds = result.figures.thresholds_for(values["budget"])
     printing.show(
         result.summary, values["as_json"], lambda: printing.evaluation(result.summary, model.settings)
     )
@@ -156,18 +171,16 @@ def evaluate(
 @click.argument("file", type=FILE)
 @json_option
 @config_option
-@options_of(ModelOptions, _ALL_SETTINGS - {"scoring"})
+@options_of(ModelOptions, _ALL_SETTINGS - {"scoring", "half_life", "thresholds"})
 @options_of(FileOptions, hidden={"lines"})
 def compare(file: str, as_json: bool, **values: Any) -> None:
     """Rank the scoring rules on a labelled FILE, and recommend one. FILE is as for `train`."""
     from stream_nb.cli import printing
     from stream_nb.evaluation.comparison import compare_rules
     from stream_nb.files.checked import checked_file
-    from stream_nb.model.choices import new_settings
 
-    settings = new_settings(_choices(values))
     with checked_file(file, build(FileOptions, values)) as checked:
-        result = compare_rules(checked, settings)
+        result = compare_rules(checked, _choices(values))
     printing.show(result, as_json, lambda: printing.comparison(result))
 
 

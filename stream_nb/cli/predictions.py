@@ -13,11 +13,13 @@ import click
 from stream_nb.cli import printing
 from stream_nb.errors import NotReadyError
 from stream_nb.files.formats import read_records
-from stream_nb.files.opening import as_text
+from stream_nb.files.mailboxes import holds_mail
+from stream_nb.files.opening import as_text, decompressed
 from stream_nb.files.options import FileOptions
 from stream_nb.files.records import record_batches
 from stream_nb.model.choices import Choices
 from stream_nb.model.classifier import TextClassifier
+from stream_nb.model.features.mail import as_string
 from stream_nb.model.labels import class_name
 from stream_nb.streaming.documents import encode_json
 
@@ -34,16 +36,15 @@ def scoring_model(path: Path, choices: Choices) -> TextClassifier:
 
 
 def print_predictions(model: TextClassifier, path: str, options: FileOptions, as_json: bool) -> None:
-    labels = list(model.class_counts)
-    names, table = list(map(class_name, labels)), csv.writer(sys.stdout, lineterminator="\n")
-    cells = list(map(_cell, names))
+    names, table = list(map(class_name, model.class_counts)), csv.writer(sys.stdout, lineterminator="\n")
     # A bar would run into results on the same terminal.
     records = read_records(
         path, options, needs_labels=False, doing=None if sys.stdout.isatty() else "scoring"
     )
     for number, batch in enumerate(record_batches(records)):
-        probabilities = model.predict_proba([record.text for record in batch])
-        rows = zip(batch, probabilities.argmax(axis=1).tolist(), probabilities.tolist(), strict=True)
+        scores = model.scores([record.text for record in batch])
+        labels, cells = scores.outcomes, [_cell(class_name(label)) for label in scores.outcomes]
+        rows = zip(batch, scores.verdicts().tolist(), scores.probabilities.tolist(), strict=True)
         if as_json:
             predictions = (
                 {
@@ -72,8 +73,8 @@ def print_explanations(
             printing.show(content, as_json, lambda: f"{heading}\n{printing.explanation(why, top)}\n")  # noqa: B023
         return
     if text == "-":
-        with as_text(sys.stdin.buffer, options.encoding) as lines:
-            text = lines.read()
+        with decompressed(sys.stdin.buffer) as data, as_text(data, options.encoding) as lines:
+            text = as_string(data.read()) if holds_mail(data, "") else lines.read()
     elif os.path.isfile(text or ""):
         logger.info("explaining the words %r; --file would explain the messages in that file", text)
     why = model.explain(text or "")

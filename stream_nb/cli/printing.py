@@ -11,6 +11,7 @@ import msgspec
 from tabulate import tabulate
 
 from stream_nb.evaluation.comparison import LENGTHS, Accuracy, Comparison
+from stream_nb.evaluation.figures import Threshold
 from stream_nb.evaluation.runs import Summary
 from stream_nb.files.training import Trained
 from stream_nb.model.choices import described
@@ -37,9 +38,9 @@ def printable(text: str) -> str:
 def training(trained: Trained, path: Path) -> str:
     return (
         f"Learned {trained.messages:,} messages. {click.format_filename(path)} now holds "
-        f"{sum(trained.class_counts.values()):,}, with {trained.vocabulary_size:,} words.\n\n"
+        f"{sum(trained.class_counts.values()):,.0f}, with {trained.vocabulary_size:,} features.\n\n"
         + _table(
-            ["class", "messages"], ([label, f"{count:,}"] for label, count in trained.class_counts.items())
+            ["class", "messages"], ([label, f"{count:,.0f}"] for label, count in trained.class_counts.items())
         )
     )
 
@@ -47,10 +48,10 @@ def training(trained: Trained, path: Path) -> str:
 def inspection(model: TextClassifier, top_words: dict[Label, list[tuple[str, float]]]) -> str:
     counts = model.class_counts
     rows = (
-        [label, f"{counts[label]:,}", ", ".join(word for word, _ in top_words[label])] for label in counts
+        [label, f"{counts[label]:,.0f}", ", ".join(word for word, _ in top_words[label])] for label in counts
     )
     return (
-        f"{sum(counts.values()):,} messages and {model.vocabulary_size:,} words. "
+        f"{sum(counts.values()):,.0f} messages and {model.vocabulary_size:,} features. "
         f"Model: {printable(described(model.settings))}.\n\n"
         + _table(["class", "messages", "top words"], rows, last="left")
     )
@@ -58,6 +59,7 @@ def inspection(model: TextClassifier, top_words: dict[Label, list[tuple[str, flo
 
 def explanation(why: Explanation, top: int) -> str:
     label, probability = printable(class_name(why.label)), why.probabilities[why.label]
+    label = f"unsure, but most likely {label}" if why.unsure else label
     parts = [f"{label}, with probability {probability:.4f} ({why.scoring})"]
     if why.members:
         verdicts = [
@@ -82,6 +84,11 @@ def evaluation(summary: Summary, settings: ModelSettings) -> str:
         f"ROC AUC            {_figure(summary.roc_auc, '.4f')}",
         f"calibration error  {summary.calibration_error:.4f}",
     ]
+    if settings.thresholds:
+        rest = _figure(summary.accuracy_when_sure)
+        figures.append(
+            f"unsure             {summary.unsure / summary.scored:.2%}; {rest} of the rest were right"
+        )
     classes = [
         [name, f"{one.messages:,}", _figure(one.precision), _figure(one.recall), _figure(one.f1, ".3f")]
         for name, one in summary.classes.items()
@@ -99,6 +106,7 @@ def evaluation(summary: Summary, settings: ModelSettings) -> str:
             _table(["class", "messages", "precision", "recall", "F1"], classes),
             f"Confusion matrix{cut}: a row for each label, and a column for each verdict.",
             _table(["", *(range(1, len(shown) + 1) if is_numbered else shown)], confusion),
+            *([_thresholds(summary.thresholds)] if summary.thresholds else []),
         ]
     )
 
@@ -146,7 +154,7 @@ def _contributions(why: Explanation, top: int) -> str:
         parts.append((f"[{len(rest):,} more]", sums))
     parts += [
         (f"[{name}]", part)
-        for name, part in (("absence", why.absent), ("prior", why.prior))
+        for name, part in (("absence", why.absent), ("length and novelty", why.traits), ("prior", why.prior))
         if any(part.values())
     ]
     rows = [
@@ -154,6 +162,16 @@ def _contributions(why: Explanation, top: int) -> str:
         for name, part in [*parts, ("[score]", why.scores)]
     ]
     return _table([why.scoring, first, second, f"for {class_name(first)}"], rows)
+
+
+def _thresholds(found: dict[str, Threshold | None]) -> str:
+    rows = [
+        [name, repr(one.threshold), f"{one.false_positive_rate:.3%}", f"{one.recall:.2%}"]
+        if one
+        else [name, "none", "-", "-"]
+        for name, one in found.items()
+    ]
+    return _table(["within the budget", "threshold", "false positives", "recall"], rows)
 
 
 def _figure(value: float | None, form: str = ".2%") -> str:

@@ -55,7 +55,7 @@ class DemoSummary(msgspec.Struct):
     accuracy: float
     macro_f1: float
     log_loss: float
-    class_counts: dict[str, int]
+    class_counts: dict[str, float]
     vocabulary_size: int
     seconds: float
 
@@ -63,7 +63,7 @@ class DemoSummary(msgspec.Struct):
         return msgspec.json.encode(self).decode()
 
     def as_text(self) -> str:
-        classes = ", ".join(f"{name!r} {count:,}" for name, count in self.class_counts.items())
+        classes = ", ".join(f"{name!r} {count:,.0f}" for name, count in self.class_counts.items())
         cut_short = f" (of {self.available:,}: the demo's time ran out)" * (self.messages < self.available)
         return (
             f"Summary of {self.source}\n"
@@ -73,5 +73,5 @@ class DemoSummary(msgspec.Struct):
             f"  macro F1    {self.macro_f1:.3f}\n"
             f"  log loss    {self.log_loss:.3f}\n"
             f"  classes     {classes}\n"
-            f"  vocabulary  {self.vocabulary_size:,} words"
+            f"  vocabulary  {self.vocabulary_size:,} features"
         )

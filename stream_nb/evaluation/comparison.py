@@ -1,6 +1,6 @@
 """Ranks the scoring rules by five-fold cross-validation.
 
-Counts subtract, so one model serves every fold: it unlearns the fold, scores it, and learns it again.
+Counts add, so each message is learned once: a fold's model is the sum of the other folds.
 """
 
 import math
@@ -17,12 +17,14 @@ from stream_nb.files.checked import CheckedFile
 from stream_nb.files.opening import with_progress
 from stream_nb.files.records import Record, record_batches
 from stream_nb.kernels.jit import Ints
-from stream_nb.model.counts import Counts
-from stream_nb.model.features import Extractor
+from stream_nb.model.choices import Choices, new_settings
 from stream_nb.model.labels import class_name
 from stream_nb.model.scoring.rule import Rule
 from stream_nb.model.scoring.view import View
 from stream_nb.model.settings import SCORING_RULES, ModelSettings
+from stream_nb.model.stack.fitting import refit
+from stream_nb.model.store import Store
+from stream_nb.model.table import CountTable
 
 FOLDS = 5
 LENGTHS = ("under 30 words", "30-100 words", "over 100 words")
@@ -91,32 +93,40 @@ class _Results:
         return leader.accuracy - other.accuracy <= leader.two_sd or won - lost <= 2 * math.sqrt(won + lost)
 
 
-def compare_rules(file: CheckedFile, settings: ModelSettings) -> Comparison:
+def compare_rules(file: CheckedFile, choices: Choices) -> Comparison:
+    """Each rule gets the features that a new model of it would have."""
+    # A view for a combination serves every classic rule, and stack is the last.
+    classic, stack = (new_settings({**choices, "scoring": scoring}) for scoring in ("vote", "stack"))
     if len(file.labels) < 2:
         raise InputError("comparing rules needs messages of two classes")
-    extractor = Extractor(settings)
-    counts, tables = Counts(extractor), []
+    tables, results = [_counted(file, fold, [classic, stack]) for fold in range(FOLDS)], _Results()
     for fold in range(FOLDS):
-        part = Counts(extractor)
-        for batch in _fold(file, fold, "learning"):
-            part.learn([record.text for record in batch], [record.label for record in batch])
-        if not part.classes:
-            raise InputError(f"there are too few messages for {FOLDS} folds")
-        tables.append(part.table())
-        counts.add(tables[-1])
-
-    view, results = View(counts, msgspec.structs.replace(settings, scoring="vote")), _Results()
-    rules = [Rule(view, scoring) for scoring in SCORING_RULES]
-    for fold, table in enumerate(tables):
-        counts.add(-table)
+        stores = Store(classic), Store(stack)
+        for pair in tables[:fold] + tables[fold + 1 :]:
+            for store, table in zip(stores, pair, strict=True):
+                store.add(table)
+        refit(stores[1])
+        view = View(stores[0], classic)
+        rules = [*(Rule(view, scoring) for scoring in SCORING_RULES[:-1]), Rule(View(stores[1], stack))]
         for batch in _fold(file, fold, "scoring"):
             results.add(fold, rules, batch)
-        counts.add(table)
 
-    leader, *others = sorted(map(results.ranked, range(len(rules))), key=lambda one: -round(one.accuracy, 12))
+    leader, *others = sorted(
+        map(results.ranked, range(len(SCORING_RULES))), key=lambda one: -round(one.accuracy, 12)
+    )
     too_close = [other.scoring for other in others if results.is_too_close(leader, other)]
     by_length = dict(zip(LENGTHS, results.messages.sum(axis=0).tolist(), strict=True))
     return Comparison(file.size, FOLDS, by_length, [leader, *others], leader.scoring, too_close)
+
+
+def _counted(file: CheckedFile, fold: int, settings: list[ModelSettings]) -> list[CountTable]:
+    stores = list(map(Store, settings))
+    for batch in _fold(file, fold, "learning"):
+        for store in stores:
+            store.learn([record.text for record in batch], [record.label for record in batch])
+    if not stores[0].counts.classes:
+        raise InputError(f"there are too few messages for {FOLDS} folds")
+    return [store.table() for store in stores]
 
 
 def _fold(file: CheckedFile, fold: int, doing: str) -> Iterator[list[Record]]:

@@ -33,14 +33,25 @@ class Confidence(msgspec.Struct):
     accuracy: float
 
 
+class Threshold(msgspec.Struct):
+    """The lowest for one class that keeps within a budget of false positives."""
+
+    threshold: float
+    false_positive_rate: float
+    recall: float
+
+
 class Figures:
     """Whatever has a value for each class lies in the order of `names`, which is a model's own."""
 
-    def __init__(self, labels: Iterable[Label]) -> None:
+    def __init__(self, labels: Iterable[Label], thresholds: dict[str, float] | None) -> None:
         classes = Classes().including(labels)
         self.names = [class_name(classes.labels[column]) for column in classes.sorted_columns()]
         self._places = {name: at for at, name in enumerate(self.names)}
         self.confusion = np.zeros((len(classes), len(classes)), np.int64)  # by label and verdict
+        self.unsure = self.sure_and_right = 0
+        self._thresholds = np.array([(thresholds or {}).get(name, 0) for name in self.names])
+        self._verdict_ranks = np.zeros((len(classes), 2, _RANK_BINS), np.int64)  # of wrong ones, and of right
         self._loss = 0.0
         self._ranks = np.zeros((len(classes), 2, _RANK_BINS), np.int64)  # of other messages, and of its own
         self._confidence = np.zeros((3, _CONFIDENCE_BINS))  # verdicts, their probability, and right ones
@@ -64,6 +75,10 @@ class Figures:
         ranks = np.interp(np.arcsinh(log_odds), _RANK_RANGE, [0, _RANK_BINS - 1]).astype(np.int64)
         classes = np.arange(len(self.names))
         np.add.at(self._ranks, (classes, (truths[:, None] == classes).astype(np.int64), ranks), 1)
+        np.add.at(self._verdict_ranks, (verdicts, is_right * 1, ranks[np.arange(len(truths)), verdicts]), 1)
+        is_sure = certainty >= self._thresholds[verdicts]
+        self.unsure += int((~is_sure).sum())
+        self.sure_and_right += int((is_sure & is_right).sum())
         return is_right
 
     @property
@@ -96,6 +111,19 @@ class Figures:
             return None
         passed = np.pad(counts[:, counts.any(axis=0)].cumsum(axis=1), [(0, 0), (1, 0)])
         return passed[0] / passed[0, -1], passed[1] / passed[1, -1]
+
+    def thresholds_for(self, budget: float) -> dict[str, Threshold | None]:
+        """None for a class that no threshold keeps within the budget, or with nothing to judge it by."""
+        found: dict[str, Threshold | None] = dict.fromkeys(self.names)
+        edges = np.sinh(np.linspace(_RANK_RANGE[0], _RANK_RANGE[1], _RANK_BINS))
+        for name, ranks, own in zip(self.names, self._verdict_ranks, self.confusion.sum(axis=1), strict=True):
+            wrong, right = ranks[:, ::-1].cumsum(axis=1)[:, ::-1]  # at or above each bin
+            fitting = np.flatnonzero(wrong <= budget * (self.scored - own))
+            if len(fitting) and 0 < own < self.scored:
+                at = fitting[0]
+                least = float(np.exp(-np.logaddexp(0, -edges[at]))) if at else 0.0
+                found[name] = Threshold(least, float(wrong[at] / (self.scored - own)), float(right[at] / own))
+        return found
 
     def by_class(self) -> dict[str, ClassFigures]:
         figures, labelled, guessed = {}, self.confusion.sum(axis=1), self.confusion.sum(axis=0)

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from stream_nb.errors import InputError
-from stream_nb.evaluation.figures import ClassFigures, Confidence, Figures
+from stream_nb.evaluation.figures import ClassFigures, Confidence, Figures, Threshold
 from stream_nb.files.checked import CheckedFile, checked_file
 from stream_nb.files.opening import with_progress
 from stream_nb.files.options import FileOptions
@@ -50,6 +50,9 @@ class Summary(msgspec.Struct):
     confusion: dict[str, dict[str, int]]  # by label and verdict
     reliability: list[Confidence]
     learning_curve: list[CurvePoint]
+    unsure: int  # verdicts below their thresholds, which the other figures still count
+    accuracy_when_sure: float | None
+    thresholds: dict[str, Threshold | None] | None = None  # for a budget of false positives
 
     def largest_classes(self) -> list[str]:
         """As many as a reader can take in, in their own order."""
@@ -86,10 +89,9 @@ def evaluate_files(
 
 def _score_then_learn(model: TextClassifier, file: CheckedFile, delay: int) -> Evaluation:
     """A message's label is learned once `delay` more have been scored."""
-    figures, curve = Figures([*model.class_counts, *file.labels]), []
+    figures, curve = Figures([*model.class_counts, *file.labels], model.thresholds), []
     waiting: deque[Record] = deque()
     records, step = with_progress(file, "evaluating", file.size), math.ceil(file.size / _STREAM_POINTS)
-    places = figures.places([])
     for start in range(0, file.size, step):
         right = scored = 0
         for batch in record_batches(islice(records, step)):
@@ -97,10 +99,7 @@ def _score_then_learn(model: TextClassifier, file: CheckedFile, delay: int) -> E
             labels: list[Label] = []
             for record in batch:
                 if guess := model.predict_proba_one(record.text):
-                    places = (
-                        places if len(places) == len(guess) else figures.places(guess)
-                    )  # classes only grow
-                    probabilities[len(labels)].put(places, list(guess.values()))
+                    probabilities[len(labels)].put(figures.places(guess), list(guess.values()))
                     labels.append(record.label)
                 waiting.append(record)
                 if len(waiting) > delay:
@@ -126,15 +125,16 @@ def _learn_then_test(
     size, curve = file.size if file else 0, []
     records = with_progress(file or [], "learning", size)
     step = max(math.ceil(size / (_TEST_POINTS if with_curve else 1)), 1)
-    for _ in range(0, max(size, 1), step):
+    already = round(sum(model.class_counts.values()))
+    for start in range(0, max(size, 1), step):
         _learn(model, islice(records, step))
-        figures = Figures([*model.class_counts, *test.labels])
+        figures = Figures([*model.class_counts, *test.labels], model.thresholds)
         places = figures.places(model.class_counts)
         for batch in record_batches(with_progress(test, "testing", test.size)):
             probabilities = np.zeros((len(batch), len(figures.names)))
             probabilities[:, places] = model.predict_proba([record.text for record in batch])
             figures.add(figures.places(record.label for record in batch), probabilities)
-        curve.append(CurvePoint(sum(model.class_counts.values()), figures.accuracy))
+        curve.append(CurvePoint(already + min(start + step, size), figures.accuracy))
     records.close()
     method = f"a test file was scored by a model of {curve[-1].messages:,} messages"
     return _evaluation(method, model.settings, test.size, figures, curve)
@@ -174,5 +174,9 @@ def _evaluation(
         },
         reliability=figures.reliability(),
         learning_curve=curve,
+        unsure=figures.unsure,
+        accuracy_when_sure=figures.sure_and_right / sure
+        if (sure := figures.scored - figures.unsure)
+        else None,
     )
     return Evaluation(summary, figures)

@@ -1,8 +1,9 @@
-"""Streams the messages of JSON Lines, a JSON list, a table, plain lines or a folder."""
+"""Streams the messages of JSON Lines, a JSON list, a table, plain lines, mail or a folder."""
 
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -11,8 +12,9 @@ import click
 
 from stream_nb.errors import InputError
 from stream_nb.files.folders import read_folder
+from stream_nb.files.mailboxes import holds_mail, read_mails
 from stream_nb.files.objects import json_lines, read_objects
-from stream_nb.files.opening import as_text, progress, refuse_binary, with_progress
+from stream_nb.files.opening import as_text, decompressed, progress, refuse_binary, with_progress
 from stream_nb.files.options import FileOptions
 from stream_nb.files.records import Record
 from stream_nb.files.shapes import SEPARATORS, find_shape
@@ -35,20 +37,34 @@ def read_records(
     doing: str | None = "reading",
 ) -> Generator[Record, None, None]:
     """The path `-` is standard input. `target` is the layout to send them in, and `doing` names the bar."""
+    label = options.label if needs_labels else None
     try:
-        if os.path.isdir(path):
-            records = read_folder(Path(path), options.encoding, needs_labels=needs_labels, doing=doing)
-            yield from _with_sound_labels(records) if needs_labels else records
-            return
-        with click.open_file(path, "rb") as file, as_text(file, options.encoding) as text:
-            records = _parse(text, path.lower().removesuffix(".gz"), options, target, needs_labels)
-            yield from _with_bar(_with_sound_labels(records) if needs_labels else records, file, doing)
+        with closing(_read(path, options, needs_labels and label is None, target, doing)) as records:
+            labelled = records if label is None else (record._replace(label=label) for record in records)
+            yield from _with_sound_labels(labelled) if needs_labels else records
     except InputError as error:
         raise unusable(path, error) from None
 
 
 def unusable(path: str, reason: object) -> InputError:
     return InputError(f"cannot use {'standard input' if path == '-' else path}: {reason}")
+
+
+def _read(
+    path: str, options: FileOptions, needs_labels: bool, target: Layout | None, doing: str | None
+) -> Generator[Record, None, None]:
+    if os.path.isdir(path):
+        yield from read_folder(Path(path), options.encoding, needs_labels=needs_labels, doing=doing)
+        return
+    name = path.lower().removesuffix(".gz")
+    with click.open_file(path, "rb") as file, decompressed(file) as data:
+        if options.lines or not holds_mail(data, name):
+            with as_text(data, options.encoding) as text:
+                yield from _with_bar(_parse(text, name, options, target, needs_labels), file, doing)
+        elif needs_labels:
+            raise InputError("mail carries no label: give --label, or a folder that has one for each class")
+        else:
+            yield from with_progress(read_mails(data, name), doing, None)
 
 
 def _parse(
@@ -59,7 +75,7 @@ def _parse(
     first_line = opening.partition("\n")[0]
     refuse_binary(opening)
     if options.lines and needs_labels:
-        raise InputError("--lines reads messages without labels, and this needs labels")
+        raise InputError("--lines reads messages without labels, so give --label too")
     if not opening and any(not line.isspace() for line in file):
         raise InputError(f"its first {_HEAD_LINES} lines are blank")
     if options.lines or not opening:

@@ -18,14 +18,20 @@ _Item = TypeVar("_Item")
 
 
 @contextmanager
+def decompressed(file: Any) -> Iterator[Any]:
+    """A binary file's own bytes, as a file that can peek."""
+    file = file if hasattr(file, "peek") else io.BufferedReader(file)
+    try:
+        yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"it is damaged: {error}") from None
+
+
+@contextmanager
 def as_text(file: Any, encoding: str) -> Iterator[IO[str]]:
-    """A binary file's text, decompressed. What is wrong with its bytes becomes an InputError."""
     try:
         # With or without the mark that Windows puts first.
-        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        file = file if hasattr(file, "peek") else io.BufferedReader(file)
-        is_gzip = file.peek(2).startswith(_GZIP_MAGIC)
-        text = io.TextIOWrapper(gzip.GzipFile(fileobj=file) if is_gzip else file, codec)
+        text = io.TextIOWrapper(file, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
     except LookupError:
         raise InputError(f"there is no encoding {encoding!r}") from None
     try:
@@ -34,8 +40,6 @@ def as_text(file: Any, encoding: str) -> Iterator[IO[str]]:
         raise InputError(
             f"it is not in {encoding}: name its encoding, as in --encoding latin-1, cp1252 or utf-16"
         ) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"it is damaged: {error}") from None
     finally:
         text.detach()  # the file is its opener's to close
 

@@ -16,6 +16,7 @@ class FileOptions:
     )
     label_column: str | None = option(None, "The column or JSON field of labels.", metavar="NAME")
     id_column: str | None = option(None, "The column or JSON field of ids.", metavar="NAME")
+    label: str | None = option(None, "Give every message this label, as for an mbox of spam.")
     lines: bool = option(False, "Each line is a message, with no label.", is_flag=True)
     literal_quotes: bool | None = option(
         None, "A table's quotation marks are part of its text.", is_flag=True

@@ -1,9 +1,9 @@
 """Adds a labelled file to a model file."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -13,38 +13,46 @@ from stream_nb.files.options import FileOptions
 from stream_nb.files.records import record_batches
 from stream_nb.files.spellings import corrections
 from stream_nb.model.choices import Choices, new_settings, refuse_other_counts
-from stream_nb.model.counts import Counts
-from stream_nb.model.features import Extractor
 from stream_nb.model.file import model_bytes, read_model, replace_file
 from stream_nb.model.labels import Label
+from stream_nb.model.stack.fitting import refit
+from stream_nb.model.store import Store
 
 
 class Trained(msgspec.Struct):
     messages: int  # from this file
-    class_counts: dict[Label, int]
+    class_counts: dict[Label, float]
     vocabulary_size: int
 
 
-def train_file(path: str, options: FileOptions, model_path: Path, choices: Choices) -> Trained:
-    """The file is counted apart, in one pass, and merged at the end: all of it, or none."""
+def train_file(
+    path: str, options: FileOptions, model_path: Path, choices: Choices, *, with_sample: bool
+) -> Trained:
+    """The file is counted apart, in one pass, and added at the end: all of it, or none."""
     settings = read_model(model_path, choices)[0] if model_path.exists() else new_settings(choices)
-    counts = Counts(Extractor(settings))
+    store, messages = Store(settings), Counter[Label]()
     for batch in record_batches(read_records(path, options, needs_labels=True, doing="learning")):
-        counts.learn([record.text for record in batch], [record.label for record in batch])
-    if not (messages := counts.class_counts()):
+        labels = [record.label for record in batch]
+        store.learn([record.text for record in batch], labels)
+        messages.update(labels)
+    if not messages:
         raise unusable(path, "it holds no messages")
-    table, counts = counts.table(), Counts(counts.extractor)
+    table, store = store.table(), Store(settings)
 
     with _locked(model_path.resolve().parent):
         if model_path.exists():  # read again, since another run may have added to it
-            latest, stored = read_model(model_path, choices)
+            latest, store = read_model(model_path, choices)
             refuse_other_counts(latest, settings)
             settings = latest
-            counts.add(stored)
-        meant = {} if options.exact_labels else corrections(messages, counts.classes.labels)
-        counts.add(replace(table, labels=[meant.get(label, label) for label in table.labels]))
-        replace_file(model_path, model_bytes(settings, counts.table()))
-    return Trained(sum(messages.values()), counts.class_counts(), counts.live_features)
+        store.add(
+            table.relabelled(
+                {} if options.exact_labels else corrections(messages, store.counts.classes.labels)
+            )
+        )
+        if store.sample.size:
+            refit(store)
+        replace_file(model_path, model_bytes(settings, store, with_sample=with_sample))
+    return Trained(messages.total(), store.class_counts(), store.counts.live_features)
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from numba import int64, uint64
 
 from stream_nb.kernels.jit import Ints, Rows, Tags, kernel
 
-OCCURRENCES, MESSAGES = 0, 1  # a cell's fields
+OCCURRENCES, MESSAGES = 0, 1  # a cell's fields, and a class's totals
+PRESENCES = 2  # a third total: the sum of its cells' messages
 START, MASK = 0, 1  # a block's fields
 
 
@@ -68,17 +69,19 @@ def count_messages(
     """Count messages in their claimed cells, a tick each. Returns how many rows came alive."""
     born, begin = 0, 0
     for message in range(len(ends)):
-        column, end = columns[message], ends[message]
+        column, end, distinct = columns[message], ends[message], 0
         tick += 1
         for at in range(begin, end):
             row = rows[uint64(at)]
             cell, stamp = uint64(blocks[row, START] + (column & blocks[row, MASK])), stamps[row]
             cells[cell, OCCURRENCES] += weight
             cells[cell, MESSAGES] += weight * (stamp != tick)
+            distinct += stamp != tick
             born += stamp == 0
             stamps[row] = tick
         totals[column, OCCURRENCES] += weight * (end - begin)
         totals[column, MESSAGES] += weight
+        totals[column, PRESENCES] += weight * distinct
         begin = end
     return born
 

@@ -20,7 +20,7 @@ def refresh_weights(
     formula: int,
     field: int,
     smoothing: float,
-    tick: int,
+    oldest: int,
     totals: Ints,
     cells: Ints,
     tags: Tags,
@@ -31,13 +31,13 @@ def refresh_weights(
 ) -> None:
     """Weigh the cells of those rows that are out of date, from one `field` of their counts.
 
-    A weight is what the cell's counts add to its class's score, over what an empty cell would. Bernoulli's
-    depend on the class's messages, so they last for one tick. The others last until their own row changes.
+    A weight is what the cell's counts add to its class's score, over what an empty cell would. It lasts
+    until its row changes, or the `oldest` tick whose weights still hold moves past it.
     """
     stale, found, widest = np.empty(len(rows) + 1, np.uint32), uint64(0), 0
     for at in range(len(rows)):  # with no branch to mispredict
         row = stale[found] = rows[at]
-        stamp = tick if formula == BERNOULLI else stamps[row]
+        stamp = max(stamps[row], oldest)
         found += uint64(weighed[row] != stamp)
         weighed[row] = stamp
     for at in range(found):
@@ -96,16 +96,16 @@ def score_messages(
     columns: Ints,
     terms: Floats,
     scores: Floats,
-) -> int:
+) -> None:
     """Add to each message's scores the weights of its rows, and a term for each row, live or not.
 
     `columns` gives the order of `terms` and `scores`. Past its last cell, `weights` has a zero for each
-    class. Returns how many of `rows` were live.
+    class.
     """
     classes, one = uint64(len(columns)), uint64(1)
     sums = np.empty(len(columns) + 1)  # by tag
     vectors, others = np.empty(len(rows) + 4, np.uint32), np.empty(len(rows) + 1, np.uint32)
-    all_known, begin = 0, 0
+    begin = 0
     for message in range(len(ends)):
         # Common words have blocks that are plain vectors. Sort them from the others without a branch.
         known, vector_count, other_count = 0, uint64(0), uint64(0)
@@ -138,9 +138,7 @@ def score_messages(
         for k in range(classes):
             counted = known * terms[PER_KNOWN, k] + unknown * terms[PER_UNKNOWN, k]
             scores[message, k] += counted + sums[uint64(columns[k]) + one]
-        all_known += known
         begin = ends[message]
-    return all_known
 
 
 @kernel

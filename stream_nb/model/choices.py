@@ -11,7 +11,16 @@ from msgspec.structs import asdict
 
 from stream_nb.errors import InputError
 from stream_nb.model.labels import checked_label, class_name
-from stream_nb.model.settings import FIXED_SETTINGS, SCORING_RULES, UNSEEN_WORDS, ModelSettings
+from stream_nb.model.settings import (
+    DEFAULT_FEATURE_CAP,
+    DEFAULT_SAMPLE_SIZE,
+    FEATURE_SETS,
+    FIXED_SETTINGS,
+    MEANING_SETTINGS,
+    SCORING_RULES,
+    UNSEEN_WORDS,
+    ModelSettings,
+)
 
 MAX_NGRAM = 8
 PRIOR_SLACK = 1e-6  # shares are often typed to a few places
@@ -21,7 +30,21 @@ Choices = Mapping[str, Any]  # by setting; None is no choice
 _DEFAULTS = ModelSettings()
 
 
-def new_settings(choices: Choices, base: ModelSettings = _DEFAULTS) -> ModelSettings:
+def new_settings(choices: Choices) -> ModelSettings:
+    """For a new model. The rule picks its features, unless they or their shape are chosen."""
+    given = {name for name, value in choices.items() if value is not None}
+    is_stack = "scoring" not in given or str(choices["scoring"]) == "stack"
+    is_rich = is_stack and not given & {"ngram_range", "stop_words"}
+    usual = ModelSettings(
+        scoring="stack",
+        features="rich" if is_rich else "words",
+        feature_cap=DEFAULT_FEATURE_CAP,
+        sample_size=DEFAULT_SAMPLE_SIZE * (is_stack or str(choices.get("features")) == "rich"),
+    )
+    return _laid_over(usual, choices)
+
+
+def _laid_over(base: ModelSettings, choices: Choices) -> ModelSettings:
     for name in choices:
         if name not in _CHECKS:
             raise InputError(f"there is no setting {name!r}: the settings are {', '.join(_CHECKS)}")
@@ -33,19 +56,35 @@ def new_settings(choices: Choices, base: ModelSettings = _DEFAULTS) -> ModelSett
             raise InputError(f"{name} must be {wanted}, not {reprlib.repr(values[name])}") from None
     if type(values["min_df"]) is type(values["max_df"]) and values["min_df"] > values["max_df"]:
         raise InputError("min_df must not be above max_df")
+    if values["features"] == "rich" and (values["ngram_range"] != (1, 1) or values["stop_words"]):
+        raise InputError(
+            "ngram_range and stop_words apply only to a model whose features are words, not rich"
+        )
     return ModelSettings(**_beyond_defaults(values))
 
 
 def chosen_settings(stored: ModelSettings, choices: Choices) -> ModelSettings:
     """For a model that exists. What is not chosen comes from it."""
-    settings = new_settings(choices, stored)
-    refuse_other_counts(stored, settings)
+    settings = _laid_over(stored, choices)
+    refuse_other_counts(stored, settings, FIXED_SETTINGS)
     return settings
 
 
 def choices_of(settings: ModelSettings) -> dict[str, Any]:
     """The choices that would give a new model these settings."""
-    return {"scoring": settings.scoring} | _beyond_defaults(asdict(settings))
+    usual = new_settings({"scoring": settings.scoring, "features": settings.features})
+    changed = {
+        name: value for name, value in asdict(settings).items() if repr(value) != repr(getattr(usual, name))
+    }
+    choices = {"scoring": settings.scoring} | {
+        name: value or 0 if name == "feature_cap" else value for name, value in changed.items()
+    }
+    return choices if new_settings(choices) == settings else choices | {"features": settings.features}
+
+
+def fixed_part(settings: ModelSettings) -> ModelSettings:
+    """With a new model's defaults for all that a reader may choose."""
+    return ModelSettings(scoring="stack", **{name: getattr(settings, name) for name in FIXED_SETTINGS})
 
 
 def described(settings: ModelSettings) -> str:
@@ -56,8 +95,10 @@ def described(settings: ModelSettings) -> str:
     return ", ".join([choices.pop("scoring"), *(f"{name}={value}" for name, value in choices.items())])
 
 
-def refuse_other_counts(own: ModelSettings, other: ModelSettings) -> None:
-    for name in FIXED_SETTINGS:
+def refuse_other_counts(
+    own: ModelSettings, other: ModelSettings, names: Sequence[str] = MEANING_SETTINGS
+) -> None:
+    for name in names:
         if getattr(own, name) != getattr(other, name):
             had, asked = (reprlib.repr(getattr(settings, name)) for settings in (own, other))
             raise InputError(f"the model was counted with {name} {had}, and only a new one can have {asked}")
@@ -142,10 +183,23 @@ def _messages(least: int, value: Any) -> int | float:
     return float(value)
 
 
-def _max_features(value: Any) -> int | None:
-    if value is not None and not _is_whole(value, 0):
-        raise _UnfitError("a whole number, or 0 for all")
-    return int(value) if value else None
+def _limit(least: int, value: Any, most: int = 10**9) -> int | None:
+    if value is None or (_is_whole(value, 0) and not value):
+        return None
+    is_round = isinstance(value, float) and value.is_integer()
+    if not _is_whole(int(value) if is_round else value, least, most):
+        raise _UnfitError(f"a whole number from {least} to {most:,}, or 0 for none")
+    return int(value)
+
+
+def _thresholds(value: Any) -> dict[str, float] | None:
+    if value is None:
+        return None
+    if not isinstance(value, Mapping) or not all(
+        isinstance(one, Real) and 0 <= float(one) <= 1 for one in value.values()
+    ):
+        raise _UnfitError("a dict from labels to probabilities")
+    return {class_name(checked_label(label)): float(least) for label, least in value.items()} or None
 
 
 _CHECKS: dict[str, Callable[[Any], Any]] = {
@@ -156,7 +210,12 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "binary": _flag,
     "min_df": partial(_messages, 0),
     "max_df": partial(_messages, 1),
-    "max_features": _max_features,
+    "max_features": partial(_limit, 1),
+    "thresholds": _thresholds,
+    "features": partial(_one_of, FEATURE_SETS),
+    "half_life": partial(_limit, 10, most=10**8),
+    "feature_cap": partial(_limit, 10),
+    "sample_size": lambda value: _limit(1, value, 100_000) or 0,
     "ngram_range": _ngram_range,
     "stop_words": _stop_words,
 }

@@ -12,10 +12,15 @@ from numpy.typing import NDArray
 
 from stream_nb.errors import InputError, NotReadyError
 from stream_nb.kernels.jit import Floats
-from stream_nb.model.choices import Choices, choices_of, new_settings, refuse_other_counts
-from stream_nb.model.counts import Counts
+from stream_nb.model.choices import (
+    Choices,
+    choices_of,
+    chosen_settings,
+    fixed_part,
+    new_settings,
+    refuse_other_counts,
+)
 from stream_nb.model.estimator import Estimator
-from stream_nb.model.features import Extractor
 from stream_nb.model.file import model_bytes, model_from, read_model, replace_file
 from stream_nb.model.inputs import as_list, only_text
 from stream_nb.model.labels import Label, checked_label, class_name
@@ -24,7 +29,9 @@ from stream_nb.model.scoring.explanation import Explanation, explain
 from stream_nb.model.scoring.rule import Rule, Scores
 from stream_nb.model.scoring.top_words import top_words
 from stream_nb.model.scoring.view import View
-from stream_nb.model.settings import ModelSettings
+from stream_nb.model.settings import MEANING_SETTINGS, ModelSettings
+from stream_nb.model.stack.fitting import is_fit_due, refit
+from stream_nb.model.store import Store
 from stream_nb.model.table import CountTable
 
 
@@ -39,6 +46,8 @@ class TextClassifier(Estimator):
     'spam'
     """
 
+    _needs_fit = False  # after a merge or an undo, however small
+
     def __init__(
         self,
         scoring: str | None = None,
@@ -50,6 +59,11 @@ class TextClassifier(Estimator):
         min_df: float | None = None,
         max_df: float | None = None,
         max_features: int | None = None,
+        thresholds: Mapping[Any, float] | None = None,
+        features: str | None = None,
+        half_life: int | None = None,
+        feature_cap: int | None = None,
+        sample_size: int | None = None,
         ngram_range: tuple[int, int] | None = None,
         stop_words: str | Collection[str] | None = None,
     ) -> None:
@@ -68,32 +82,33 @@ class TextClassifier(Estimator):
         return _label_array(list(self.class_counts))
 
     @property
-    def class_counts(self) -> dict[Label, int]:
+    def class_counts(self) -> dict[Label, float]:
         """The number of messages learned in each class."""
         with self._lock:
-            return self._counts.class_counts()
+            return self._store.class_counts()
 
     @property
     def vocabulary_size(self) -> int:
-        return self._counts.live_features
+        return self._store.counts.live_features
 
-    def word_counts(self, word: str) -> dict[Label, int]:
+    def word_counts(self, word: str) -> dict[Label, float]:
         """The word's occurrences in each class, in any letter case. Several words are an n-gram."""
         with self._lock:
-            return self._counts.word_counts(word)
+            return self._store.word_counts(word)
 
     def fit(self, texts: Iterable[str], labels: Iterable[Label]) -> Self:
         """Forget everything, and learn these."""
-        counts = self._counted(texts, labels)
+        store = Store(settings := new_settings(self._choices))
+        store.learn(as_list(texts, "texts"), as_list(labels, "labels"))
         with self._lock:
-            self._hold(self._choices, self.settings, counts)
+            self._hold(self._choices, settings, store)
         return self
 
     def partial_fit(self, texts: Iterable[str], labels: Iterable[Label], classes: Any = None) -> Self:
         """Add each text's word counts to its label's class. scikit-learn's `classes` is never needed."""
         texts, labels = as_list(texts, "texts"), as_list(labels, "labels")
         with self._lock:
-            self._counts.learn(texts, labels)
+            self._store.learn(texts, labels)
         return self
 
     def learn_one(self, text: Any = None, label: Any = None, *, x: Any = None, y: Any = None) -> None:  # type: ignore[override]
@@ -101,38 +116,63 @@ class TextClassifier(Estimator):
         self.partial_fit([only_text(text if x is None else x)], [label if y is None else y])
 
     def unlearn(self, texts: Iterable[str], labels: Iterable[Label]) -> Self:
-        """Undo `partial_fit` on these texts and labels, exactly."""
-        return self._add(-self._counted(texts, labels).table())
+        """Undo `partial_fit` on these texts and labels: exactly, unless they have faded or been evicted."""
+        texts, labels = as_list(texts, "texts"), as_list(labels, "labels")
+        with self._lock:
+            self._store.unlearn(texts, labels)
+            self._needs_fit = True
+        return self
 
     def merge(self, other: "TextClassifier") -> Self:
         """Add the other model's counts to this one, as if it had learned the same messages."""
         if not isinstance(other, TextClassifier):
             raise InputError(f"only a TextClassifier can be merged, not {type(other).__name__}")
-        refuse_other_counts(self.settings, other.settings)
-        return self._add(other._table())
+        table, stacking = other._table(), other._store.stacking
+        with self._lock:
+            if not self._store.counts.classes and self._choices.get("features") is None:
+                # An empty model counts as the other does, in all that it has not chosen.
+                meaning = {
+                    name: getattr(other, name) for name in MEANING_SETTINGS if self._choices.get(name) is None
+                }
+                refuse_other_counts(settings := new_settings({**self._choices, **meaning}), other.settings)
+                self._hold(self._choices, settings)
+            refuse_other_counts(self.settings, other.settings)
+            self._store.add(table, is_later=False)
+            self._store.stacking, self._needs_fit = self._store.stacking or stacking, True
+        return self
 
     def predict(self, texts: Iterable[str]) -> NDArray[Any]:
-        """The most probable label of each text."""
-        scores = self._score(texts)
-        labels: NDArray[Any] = _label_array(scores.classes)[scores.probabilities.argmax(axis=1)]
+        """The most probable label of each text, or "unsure" where that falls short of its threshold."""
+        scores = self.scores(texts)
+        labels: NDArray[Any] = _label_array(scores.outcomes)[scores.verdicts()]
         return labels
 
     def predict_proba(self, texts: Iterable[str]) -> Floats:
         """A row of probabilities for each text, in the order of `classes_`."""
-        return self._score(texts).probabilities
+        return self.scores(texts).probabilities
 
     def predict_one(self, text: str) -> Label | None:  # type: ignore[override]
-        """The most probable label, or None from a model that has learned nothing."""
-        probabilities = self.predict_proba_one(text)
-        return max(probabilities, key=probabilities.__getitem__, default=None)
+        """As `predict`, but None from a model that has learned nothing."""
+        try:
+            scores = self.scores([only_text(text)])
+        except NotReadyError:
+            return None
+        return scores.outcomes[int(scores.verdicts()[0])]
 
     def predict_proba_one(self, text: str) -> dict[Label, float]:  # type: ignore[override]
         """Each class's probability. It is empty from a model that has learned nothing."""
         try:
-            scores = self._score([only_text(text)])
+            scores = self.scores([only_text(text)])
         except NotReadyError:
             return {}
         return dict(zip(scores.classes, scores.probabilities[0].tolist(), strict=True))
+
+    def scores(self, texts: Iterable[str]) -> Scores:
+        """Classes, probabilities and verdicts together, from one state of the model."""
+        texts = as_list(texts, "texts")
+        with self._lock:
+            self._fit_if_due()
+            return self._rule.score(texts)
 
     def score(self, texts: Iterable[str], labels: Iterable[Label]) -> float:
         """The share of the texts whose label it predicts."""
@@ -145,13 +185,16 @@ class TextClassifier(Estimator):
     def explain(self, text: str) -> Explanation:
         """The text's verdict, and what each of its features adds to each class's score."""
         with self._lock:
+            self._fit_if_due()
             return explain(self._rule, text)
 
     def top_words(self, most: int = 10) -> dict[Label, list[tuple[str, float]]]:
         """For each class, the words that most set it apart from the others, and by how much."""
         with self._lock:
             return (
-                top_words(self._rule.view, _checked_number(most, "most", 1)) if self._counts.classes else {}
+                top_words(self._rule.view, _checked_number(most, "most", 1))
+                if self._store.counts.classes
+                else {}
             )
 
     def log_likelihood(self, text: str, label: Label) -> float:
@@ -172,9 +215,12 @@ class TextClassifier(Estimator):
         with self._lock:
             return generative.sample(self._rule.view, label, size, random)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file, replacing any that is there atomically."""
-        replace_file(Path(path), self.__getstate__())
+    def save(self, path: str | os.PathLike[str], *, sample: bool = True) -> None:
+        """Write the model to a file, replacing any that is there atomically.
+
+        Its sample holds the text of messages. Without that, the file still scores the same.
+        """
+        replace_file(Path(path), self._as_bytes(sample))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **settings: Any) -> Self:
@@ -184,48 +230,43 @@ class TextClassifier(Estimator):
         return model
 
     def __getstate__(self) -> bytes:
-        return model_bytes(self.settings, self._table())
+        return self._as_bytes(True)
 
     def __setstate__(self, state: bytes) -> None:
         self._lock = threading.Lock()
         self._restore(*model_from(state, {}))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return bool(self._counts.classes)
+        return bool(self._store.counts.classes)
 
-    def _hold(self, choices: Choices, settings: ModelSettings, counts: Counts | None = None) -> None:
-        self._choices, self._counts = choices, counts or Counts(Extractor(settings))
-        self._rule = Rule(View(self._counts, settings))
+    def _hold(self, choices: Choices, settings: ModelSettings, store: Store | None = None) -> None:
+        self._choices, self._store = choices, store or Store(settings)
+        self._rule = Rule(View(self._store, settings))
 
-    def _restore(self, settings: ModelSettings, table: CountTable) -> None:
-        self._hold(choices_of(settings), settings)
-        self._counts.add(table)
+    def _restore(self, settings: ModelSettings, store: Store) -> None:
+        self._hold(choices_of(settings), settings, store)
 
     def _choose(self, choices: Choices) -> None:
-        settings = new_settings(choices)
         with self._lock:
-            if self._counts.classes:
-                refuse_other_counts(self.settings, settings)
-            self._hold(choices, settings, self._counts if self._counts.classes else None)
+            if self._store.counts.classes:
+                self._hold(choices, chosen_settings(fixed_part(self.settings), choices), self._store)
+            else:
+                self._hold(choices, new_settings(choices))
 
-    def _counted(self, texts: Iterable[str], labels: Iterable[Label]) -> Counts:
-        counts = Counts(self._counts.extractor)
-        counts.learn(as_list(texts, "texts"), as_list(labels, "labels"))
-        return counts
+    def _as_bytes(self, with_sample: bool) -> bytes:
+        with self._lock:
+            self._fit_if_due(for_any_reader=True)
+            return model_bytes(self.settings, self._store, with_sample=with_sample)
 
     def _table(self) -> CountTable:
         with self._lock:
-            return self._counts.table()
+            return self._store.table()
 
-    def _add(self, table: CountTable) -> Self:
-        with self._lock:
-            self._counts.add(table)
-        return self
-
-    def _score(self, texts: Iterable[str]) -> Scores:
-        texts = as_list(texts, "texts")
-        with self._lock:
-            return self._rule.score(texts)
+    def _fit_if_due(self, *, for_any_reader: bool = False) -> None:
+        is_wanted = (self._rule.stack or for_any_reader) and self._store.sample.size
+        if is_wanted and (self._needs_fit or is_fit_due(self._store)):
+            refit(self._store)
+            self._needs_fit = False
 
 
 def _checked_number(value: Any, name: str, least: int) -> int:

@@ -1,7 +1,7 @@
 """The one store of counts that every scoring rule reads."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,14 +16,13 @@ from stream_nb.kernels.counting import (
     list_cells,
 )
 from stream_nb.kernels.jit import Ints, Rows
-from stream_nb.model.features import Extractor, feature_of
-from stream_nb.model.growth import enlarged, grown
-from stream_nb.model.inputs import refuse_missing
-from stream_nb.model.labels import Classes, Label, checked_label
+from stream_nb.model.features.base import Features
+from stream_nb.model.growth import at_least, enlarged, grown
+from stream_nb.model.labels import Classes, Label
 from stream_nb.model.table import CountTable
 from stream_nb.model.vocabulary import Vocabulary, as_buffer, pack_names
 
-ONE = 1 << 16  # counts are fixed-point, so that a label can come to weigh less than one
+NOT_LEARNED = "cannot unlearn what was not learned: check the texts and their labels"
 
 
 class Counts:
@@ -33,16 +32,12 @@ class Counts:
     and stores merge exactly. A feature or class whose counts return to zero is as if never seen.
     """
 
-    def __init__(self, extractor: Extractor) -> None:
-        self.extractor = extractor
+    def __init__(self, capacity: int = 0) -> None:
         self.before_change: Callable[[Counts, Rows], None] | None = None  # told which rows are about to
         self.tick = 0  # rises with every change
-        self._clear()
-
-    def _clear(self) -> None:
         self.classes = Classes()
-        self.vocabulary = Vocabulary()
-        self.totals = np.zeros((0, 2), np.int64)  # by column: occurrences and messages
+        self.vocabulary = Vocabulary(capacity)
+        self.totals = np.zeros((0, 3), np.int64)  # by column: occurrences, messages and presences
         # stream_nb.kernels.counting describes these.
         self.cells = np.zeros((self.vocabulary.capacity, 2), np.int64)
         self.tags = np.zeros(self.vocabulary.capacity, np.uint16)
@@ -50,29 +45,32 @@ class Counts:
         self.stamps = np.zeros(self.vocabulary.capacity, np.int64)
         self._used_cells = 1
         self.live_features = 0
+        self._idle: Ints | None = None  # as in a table, by row, for the rows unchanged since `_idle_tick`
+        self._idle_tick = 0
 
-    def learn(self, texts: list[str], labels: list[Any]) -> None:
-        """Add each message's features to its label's class."""
-        if len(texts) != len(labels):
-            raise InputError(f"there are {len(texts)} texts but {len(labels)} labels")
-        chunks = self.extractor.extract(texts)
-        columns = self._admit_labels(labels)
-        try:
-            for buffer, spans, ends in chunks:
-                rows = self.vocabulary.rows(buffer, spans, admit=True)
-                self._claim(rows, ends, columns)
-                self.live_features += count_messages(
-                    rows, ends, columns, ONE, self.tick, self.cells, self.blocks, self.stamps, self.totals
-                )
-                self.tick += len(ends)
-                columns = columns[len(ends) :]
-        except KeyboardInterrupt:  # keep the messages that were counted, and no trace of the rest
-            self._fit_classes_and_rows()
-            self._free_empty_rows_and_columns()
-            raise
+    @property
+    def has_evicted(self) -> bool:
+        return self._idle is not None
 
-    def add(self, table: CountTable) -> None:
-        """Add signed counts: all of them, or none if that would take away more than is here."""
+    def admit(self, labels: list[Label]) -> Ints:
+        """Each label's column. A class that cannot be added raises before any is."""
+        self.classes = self.classes.including(labels)
+        return np.array([self.classes.column(label) for label in labels], np.int64)
+
+    def count(self, features: Features, columns: Ints, weight: int) -> None:
+        """Add each message's features to its column."""
+        rows, ends = self.vocabulary.rows(features.buffer, features.spans, admit=True), features.ends
+        self._claim(rows, ends, columns)
+        self.live_features += count_messages(
+            rows, ends, columns, weight, self.tick, self.cells, self.blocks, self.stamps, self.totals
+        )
+        self.tick += len(ends)
+
+    def add(self, table: CountTable, *, is_exact: bool = True) -> None:
+        """Add signed counts: all of them, or none if that would take away more than is here.
+
+        Counts that are not exact, after fading or eviction, need only stay above zero.
+        """
         classes = self.classes.including(table.labels)
         class_columns = np.array([classes.column(label) for label in table.labels], np.int64)
         columns = np.repeat(class_columns, table.sizes)
@@ -80,11 +78,13 @@ class Counts:
         is_subtracting = (table.values <= 0).any() or (table.messages <= 0).any()
         rows = self.vocabulary.rows(buffer, spans, admit=not is_subtracting)[table.features]
         if is_subtracting and not (
-            classes is self.classes and rows.all() and self._covers(rows, columns, class_columns, table)
+            classes is self.classes
+            and rows.all()
+            and self._covers(rows, columns, class_columns, table, is_exact)
         ):
-            raise InputError("cannot unlearn what was not learned: check the texts and their labels")
+            raise InputError(NOT_LEARNED)
 
-        self.classes = classes
+        self.classes, is_first = classes, not self.live_features
         self.tick += 1
         self._claim(rows, np.cumsum(table.sizes), class_columns)
         found = find_cells(rows, columns, self.tags, self.blocks)
@@ -92,25 +92,34 @@ class Counts:
             rows, found, table.values, self.tick, self.cells, self.blocks, self.stamps
         )
         np.add.at(self.totals, class_columns, table.totals())  # two of its labels may be one class
-        if self.vocabulary.size > 2 * self.live_features + 1 or not self.totals[:, MESSAGES].all():
-            self._free_empty_rows_and_columns()
+        if table.idle is not None and self._idle is None:
+            self._idle, self._idle_tick = np.zeros(self.vocabulary.size, np.int64), self.tick
+            self._idle[rows] = table.idle[table.features] * is_first
+        self.free_empty_rows_and_columns()
 
     def table(self) -> CountTable:
+        self._fit_classes_and_rows()
         rows, found = self.filled_cells()
         tags = self.tags[found]
         by_column = np.argsort(tags, kind="stable")  # linear, on 16-bit keys
         is_live = self.stamps[: self.vocabulary.size] != 0
         names, lengths = self.vocabulary.features(is_live)
-        kept = np.flatnonzero(self.totals[:, MESSAGES])
-        return CountTable(
-            labels=[self.classes.labels[column] for column in kept],
-            messages=self.totals[kept, MESSAGES],
-            sizes=np.bincount(tags, minlength=len(self.classes) + 1)[kept + 1],
+        idle = None
+        if self._idle is not None:
+            idle = at_least(self._idle, len(is_live))[is_live] * (
+                self.stamps[: len(is_live)][is_live] <= self._idle_tick
+            )
+        table = CountTable(
+            labels=list(self.classes.labels),
+            messages=self.totals[:, MESSAGES].copy(),
+            sizes=np.bincount(tags, minlength=len(self.classes) + 1)[1:],
             names=names,
             lengths=lengths,
             features=np.cumsum(is_live)[rows[by_column]] - 1,
             values=self.cells.take(found[by_column], axis=0),
+            idle=idle,
         )
+        return table if table.messages.all() else table.keeping(np.ones(len(found), np.bool_))
 
     def filled_cells(self) -> tuple[Ints, Ints]:
         """The row and place of each cell that holds counts, row by row."""
@@ -122,37 +131,46 @@ class Counts:
         """The occurrences and messages of each row in the column beside it."""
         return self.cells[find_cells(rows, columns, self.tags, self.blocks)]
 
-    def word_counts(self, phrase: str) -> dict[Label, int]:
-        row = self.vocabulary.rows(*pack_names([feature_of(phrase)]), admit=False)
-        columns = np.arange(len(self.classes))
-        return self._by_class(self.cells_at(row.repeat(len(columns)), columns)[:, OCCURRENCES])
+    def feature_cells(self, feature: bytes) -> Ints:
+        """Its occurrences and messages in each column."""
+        row, columns = self.vocabulary.rows(*pack_names([feature]), admit=False), np.arange(len(self.classes))
+        return self.cells_at(row.repeat(len(columns)), columns)
 
-    def class_counts(self) -> dict[Label, int]:
-        return self._by_class(self.totals[:, MESSAGES])
+    def cells_of(self, table: CountTable) -> Ints:
+        """What is here of each of the table's cells."""
+        if not all(label in self.classes for label in table.labels):
+            raise InputError(NOT_LEARNED)
+        rows = self.vocabulary.rows(*as_buffer(table.names, table.lengths), admit=False)[table.features]
+        return self.cells_at(rows, np.repeat(self.admit(table.labels), table.sizes))
 
-    def _by_class(self, column_counts: Ints) -> dict[Label, int]:
-        """Fixed-point counts, one for each column, as whole numbers under sorted labels."""
-        labels = self.classes.labels
-        return {labels[column]: int(column_counts[column]) // ONE for column in self.classes.sorted_columns()}
+    def within(self, table: CountTable) -> CountTable:
+        """As much of the table as is here to be taken away."""
+        held = self.cells_of(table)
+        left = np.maximum(held - table.values, 0)
+        left[left[:, MESSAGES] <= held[:, MESSAGES] >> 12] = 0  # all that rounding leaves of a faded label
+        left[:, OCCURRENCES] = left.max(axis=1)
+        return replace(table, values=held - left).keeping(held[:, MESSAGES] > 0)
 
-    def _admit_labels(self, labels: list[Any]) -> Ints:
-        """Each label's column. A bad label raises before any class is added."""
-        if set(map(type, labels)) in ({str}, {int}, {bool}):
-            # Within one plain type, equal values are one label, so each needs checking only once.
-            distinct = {label: checked_label(label) for label in dict.fromkeys(labels)}
-            self.classes = self.classes.including(distinct.values())
-            column_of = {label: self.classes.column(label) for label in distinct}.__getitem__
-        else:
-            refuse_missing(labels, "label")
-            labels = [checked_label(label) for label in labels]
-            self.classes = self.classes.including(labels)
-            column_of = self.classes.column
-        return np.fromiter(map(column_of, labels), np.int64, len(labels))
+    def rebuild(self, table: CountTable) -> None:
+        """Hold just this table's counts, with no gaps. Rows and columns are renumbered."""
+        fresh = Counts(min(self.vocabulary.capacity, 2 * len(table.lengths)))
+        fresh.tick = self.tick
+        fresh.add(table)
+        fresh.before_change = self.before_change
+        vars(self).update(vars(fresh))  # in one step, so that Ctrl-C finds the old counts or the new
 
-    def _covers(self, rows: Rows, columns: Ints, class_columns: Ints, table: CountTable) -> bool:
+    def free_empty_rows_and_columns(self) -> None:
+        if self.vocabulary.size > 2 * self.live_features + 1 or not self.totals[:, MESSAGES].all():
+            self.rebuild(self.table())
+
+    def _covers(
+        self, rows: Rows, columns: Ints, class_columns: Ints, table: CountTable, is_exact: bool
+    ) -> bool:
         """Whether real messages could have made the counts that would remain."""
         cells = self.cells_at(rows, columns) + table.values
         totals = self.totals[class_columns] + table.totals()
+        if not is_exact:
+            return bool((totals[:, MESSAGES] >= 0).all())
         occurrences, messages = cells[:, OCCURRENCES], cells[:, MESSAGES]
         return bool(
             ((messages >= 0) & (occurrences >= messages) & ((messages > 0) | (occurrences == 0))).all()
@@ -181,8 +199,3 @@ class Counts:
         if len(self.stamps) < self.vocabulary.capacity:
             self.blocks = enlarged(self.blocks, self.vocabulary.capacity)
             self.stamps = enlarged(self.stamps, self.vocabulary.capacity)
-
-    def _free_empty_rows_and_columns(self) -> None:
-        table = self.table()
-        self._clear()
-        self.add(table)

@@ -37,6 +37,11 @@ class Estimator(base.Classifier):
     min_df = _Setting[int | float]()
     max_df = _Setting[int | float]()
     max_features = _Setting[int | None]()
+    thresholds = _Setting[dict[str, float] | None]()
+    features = _Setting[str]()
+    half_life = _Setting[int | None]()
+    feature_cap = _Setting[int | None]()
+    sample_size = _Setting[int]()
     ngram_range = _Setting[tuple[int, int]]()
     stop_words = _Setting[tuple[str, ...] | None]()
 
@@ -54,7 +59,7 @@ class Estimator(base.Classifier):
         return {name: self._choices.get(name) for name in SETTING_NAMES}
 
     def set_params(self, **settings: Any) -> Self:
-        """Read the same counts another way. `ngram_range` and `stop_words` can change only while empty."""
+        """Read the same counts another way. Settings that are fixed can change only while it is empty."""
         self._choose({**self._choices, **settings})
         return self
 

@@ -6,32 +6,42 @@ import tempfile
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from stream_nb.errors import FormatError
 from stream_nb.model.choices import Choices, chosen_settings
 from stream_nb.model.envelope import Envelope
 from stream_nb.model.settings import ModelSettings
+from stream_nb.model.stack.stacking import Stacking
+from stream_nb.model.store import Store
 from stream_nb.model.table import CountTable, PackedTable
 
 
-class StoredModel(msgspec.Struct, forbid_unknown_fields=True):
+class StoredModel(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     settings: ModelSettings
     counts: PackedTable
+    stacking: Stacking | None = None
 
 
 MODEL_FILE = Envelope[StoredModel]("model file", b"SNBMODEL", 1, StoredModel)
 
 
-def model_bytes(settings: ModelSettings, table: CountTable) -> bytes:
-    return MODEL_FILE.seal(StoredModel(settings, table.pack()))
+def model_bytes(settings: ModelSettings, store: Store, *, with_sample: bool = True) -> bytes:
+    stacking = store.stacking
+    if stacking and not with_sample:
+        stacking = replace(stacking, awaited=max(stacking.awaited, len(store.sample.members()) // 2, 1))
+    return MODEL_FILE.seal(StoredModel(settings, store.table(with_sample=with_sample).pack(), stacking))
 
 
-def model_from(data: bytes, choices: Choices) -> tuple[ModelSettings, CountTable]:
+def model_from(data: bytes, choices: Choices) -> tuple[ModelSettings, Store]:
     stored = MODEL_FILE.open(data)
-    return chosen_settings(stored.settings, choices), CountTable.unpack(stored.counts)
+    store = Store(settings := chosen_settings(stored.settings, choices))
+    store.add(CountTable.unpack(stored.counts))
+    store.stacking = stored.stacking
+    return settings, store
 
 
-def read_model(path: Path, choices: Choices) -> tuple[ModelSettings, CountTable]:
+def read_model(path: Path, choices: Choices) -> tuple[ModelSettings, Store]:
     try:
         return model_from(path.read_bytes(), choices)
     except FormatError as error:

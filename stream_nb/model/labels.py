@@ -4,10 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_nb.errors import InputError
+from stream_nb.model.inputs import refuse_missing
 
 Label = str | int | bool
+
+UNSURE = "unsure"  # the verdict on a message whose likeliest class falls short of its threshold
 
 MAX_CLASSES = 1024
 MAX_LABEL_LENGTH = 256
@@ -37,6 +41,20 @@ def checked_label(value: Any) -> Label:
         raise InputError("a label must be valid Unicode") from None
 
 
+def numbered(labels: list[Any]) -> tuple[list[Label], NDArray[np.int64]]:
+    """The distinct labels, checked, and each label's number among them."""
+    if set(map(type, labels)) in ({str}, {int}, {bool}):
+        # Within one plain type, equal values are one label, so each needs checking only once.
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+        distinct, number_of = list(map(checked_label, numbers)), numbers.__getitem__
+    else:
+        refuse_missing(labels, "label")
+        labels = list(map(checked_label, labels))
+        classes = Classes().including(labels)
+        distinct, number_of = classes.labels, classes.column
+    return distinct, np.fromiter(map(number_of, labels), np.int64, len(labels))
+
+
 class Classes:
     """A model's classes, each with a column in order of arrival, and spelled as it first came."""
 
@@ -46,6 +64,9 @@ class Classes:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def __contains__(self, label: Label) -> bool:
+        return class_name(label) in self._columns
 
     def column(self, label: Label) -> int:
         return self._columns[class_name(label)]

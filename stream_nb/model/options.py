@@ -7,18 +7,26 @@ from typing import Any
 
 import click
 
-from stream_nb.model.settings import SCORING_RULES, UNSEEN_WORDS
+from stream_nb.model.settings import (
+    DEFAULT_FEATURE_CAP,
+    DEFAULT_SAMPLE_SIZE,
+    FEATURE_SETS,
+    SCORING_RULES,
+    UNSEEN_WORDS,
+)
 from stream_nb.options import option
 
 _SHARE = re.compile(r"\s*(.+?)\s*=\s*([-+.\de]+)\s*(?:,|$)")
 
 
-def _priors(text: str) -> str | dict[str, float]:
-    if text.lower() in ("learned", "uniform"):
-        return text.lower()
-    if not text or _SHARE.sub("", text):
-        raise ValueError("write learned, uniform, or shares such as ham=0.9,spam=0.1")
+def _by_class(text: str) -> dict[str, float]:
+    if _SHARE.sub("", text):
+        raise ValueError("write a number for each label, as in ham=0.9,spam=0.1")
     return {label: float(share) for label, share in _SHARE.findall(text)}
+
+
+def _priors(text: str) -> str | dict[str, float]:
+    return text.lower() if text.lower() in ("learned", "uniform") else _by_class(text)
 
 
 def _messages(text: str) -> int | float:
@@ -39,7 +47,7 @@ class ModelOptions:
 
     scoring: str | None = option(
         None,
-        "The scoring rule.  [default: the model's own, or multinomial]",
+        "The scoring rule.  [default: the model's own, or stack]",
         type=click.Choice(SCORING_RULES, case_sensitive=False),
     )
     alpha: float | None = option(None, "Smoothing.  [new model: 1]", type=float)
@@ -66,6 +74,35 @@ class ModelOptions:
     )
     max_features: int | None = option(
         None, "Use only this many of the commonest words; 0 uses all.", type=int, metavar="N"
+    )
+    thresholds: dict[str, float] | None = option(
+        None,
+        "Answer unsure below these probabilities, as in spam=0.99,ham=0.8.",
+        type=_by_class,
+        metavar="LEAST",
+    )
+    features: str | None = option(
+        None,
+        "What is counted. Fixed for a model's life.  [new model: rich for stack, else words]",
+        type=click.Choice(FEATURE_SETS, case_sensitive=False),
+    )
+    half_life: int | None = option(
+        None,
+        "Labels after which one weighs half. Fixed for a model's life.  [new model: none]",
+        type=int,
+        metavar="N",
+    )
+    feature_cap: int | None = option(
+        None,
+        f"The most features kept, or 0. Fixed for a model's life.  [new model: {DEFAULT_FEATURE_CAP}]",
+        type=int,
+        metavar="N",
+    )
+    sample_size: int | None = option(
+        None,
+        f"Messages kept to fit stack on. Fixed for a model's life.  [for stack: {DEFAULT_SAMPLE_SIZE}]",
+        type=int,
+        metavar="N",
     )
     ngram_range: tuple[int, int] | None = option(
         None,

@@ -5,7 +5,8 @@ from typing import Literal
 import msgspec
 
 # Simplest first, which is how `compare` settles a tie.
-SCORING_RULES = ("multinomial", "complement", "bernoulli", "fusion", "average", "confidence", "vote")
+SCORING_RULES = ("multinomial", "complement", "bernoulli", "fusion", "average", "confidence", "vote", "stack")
+FEATURE_SETS = ("words", "rich")
 UNSEEN_WORDS = ("ignored", "smoothed")
 
 
@@ -16,10 +17,13 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omi
     """
 
     # What the counts mean, which is fixed for life.
-    features: Literal["words"] = "words"
-    half_life: None = None
+    features: Literal["words", "rich"] = "words"
+    half_life: int | None = None
     ngram_range: tuple[int, int] = (1, 1)
     stop_words: tuple[str, ...] | None = None
+    # How much is kept, which is fixed too.
+    feature_cap: int | None = None
+    sample_size: int = 0
 
     # How to read them, which each reader may choose.
     scoring: str = "multinomial"
@@ -30,6 +34,12 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omi
     min_df: int | float = 1
     max_df: int | float = 1.0
     max_features: int | None = None
+    thresholds: dict[str, float] | None = None  # by class name
 
 
-FIXED_SETTINGS = ("features", "half_life", "ngram_range", "stop_words")
+MEANING_SETTINGS = ("features", "half_life", "ngram_range", "stop_words")  # models that merge share them
+FIXED_SETTINGS = (*MEANING_SETTINGS, "feature_cap", "sample_size")
+
+# A new model's.
+DEFAULT_FEATURE_CAP = 1_500_000
+DEFAULT_SAMPLE_SIZE = 4000

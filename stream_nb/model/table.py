@@ -1,17 +1,19 @@
 """Counts in their portable form, as they are merged, saved and sent."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
 
 from stream_nb.errors import FormatError, InputError
-from stream_nb.kernels.counting import OCCURRENCES
-from stream_nb.kernels.jit import Bytes, Ints
-from stream_nb.model.labels import Classes, Label, checked_label
+from stream_nb.kernels.counting import MESSAGES, OCCURRENCES
+from stream_nb.kernels.jit import Bytes, Flags, Ints
+from stream_nb.model.labels import Classes, Label, checked_label, class_name
+from stream_nb.model.sample import Member
 
 
-class PackedTable(msgspec.Struct, forbid_unknown_fields=True):
+class PackedTable(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     """A CountTable in a file or log record. docs/formats.md describes the fields."""
 
     labels: list[Label]
@@ -21,6 +23,9 @@ class PackedTable(msgspec.Struct, forbid_unknown_fields=True):
     lengths: bytes
     steps: bytes
     values: bytes
+    clock: int = 0
+    idle: bytes | None = None
+    members: list[Member] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +39,52 @@ class CountTable:
     lengths: Ints  # for each feature
     features: Ints  # for each cell, its feature's number, rising within a class
     values: Ints  # for each cell, occurrences and messages
+    clock: int = 0  # the labels learned, where a half-life or a sample needs it
+    idle: Ints | None = None  # after any eviction: for each feature, the evictions since it last changed
+    members: list[Member] = field(default_factory=list)  # of the sample
 
     def __neg__(self) -> "CountTable":
         return replace(self, messages=-self.messages, values=-self.values)
 
     def totals(self) -> Ints:
-        """For each class, occurrences and messages."""
-        running = np.concatenate([[0], np.cumsum(self.values[:, OCCURRENCES])])
-        return np.stack([np.diff(running[np.cumsum(self.sizes)], prepend=0), self.messages], axis=1)
+        """For each class, occurrences, messages and presences."""
+        running = np.concatenate([[[0, 0]], np.cumsum(self.values, axis=0)])
+        sums = np.diff(running[np.cumsum(self.sizes)], axis=0, prepend=0)
+        return np.stack([sums[:, OCCURRENCES], self.messages, sums[:, MESSAGES]], axis=1)
+
+    def relabelled(self, meant: dict[Label, Label]) -> "CountTable":
+        """Two of its labels may then be one class."""
+        names = {class_name(label): class_name(other) for label, other in meant.items()}
+        members = [
+            msgspec.structs.replace(one, label=names.get(one.label, one.label)) for one in self.members
+        ]
+        return replace(self, labels=[meant.get(label, label) for label in self.labels], members=members)
+
+    def scaled(self, factor: float, least: int = 1) -> "CountTable":
+        """Without the cells and classes whose messages come to less than `least`."""
+        messages, values = (np.rint(part * factor).astype(np.int64) for part in (self.messages, self.values))
+        scaled = replace(self, messages=messages * (messages >= least), values=values)
+        return scaled.keeping(values[:, MESSAGES] >= least)
+
+    def keeping(self, is_kept: Flags) -> "CountTable":
+        """With these cells only, and without the features that have none and the classes with no messages."""
+        classes = np.flatnonzero(self.messages)
+        is_kept = is_kept & np.repeat(self.messages != 0, self.sizes)
+        features, is_used = self.features[is_kept], np.zeros(len(self.lengths), np.bool_)
+        is_used[features] = True
+        return replace(
+            self,
+            labels=[self.labels[at] for at in classes],
+            messages=self.messages[classes],
+            sizes=np.diff(np.searchsorted(np.flatnonzero(is_kept), np.cumsum(self.sizes)), prepend=0)[
+                classes
+            ],
+            names=self.names[np.repeat(is_used, self.lengths)],
+            lengths=self.lengths[is_used],
+            features=np.cumsum(is_used)[features] - 1,
+            values=self.values.compress(is_kept, axis=0),
+            idle=None if self.idle is None else self.idle[is_used],
+        )
 
     def pack(self) -> PackedTable:
         return PackedTable(
@@ -52,6 +95,9 @@ class CountTable:
             lengths=self.lengths.astype("<u4").tobytes(),
             steps=np.diff(self.features, prepend=0).astype("<i4").tobytes(),  # these compress well
             values=self.values.astype("<i8", copy=False).tobytes(),
+            clock=self.clock,
+            idle=None if self.idle is None else self.idle.astype("<u4").tobytes(),
+            members=self.members,
         )
 
     @classmethod
@@ -66,6 +112,9 @@ class CountTable:
                 lengths=np.frombuffer(packed.lengths, "<u4").astype(np.int64),
                 features=np.cumsum(np.frombuffer(packed.steps, "<i4"), dtype=np.int64),
                 values=np.frombuffer(packed.values, "<i8").astype(np.int64).reshape(-1, 2),
+                clock=packed.clock,
+                idle=None if packed.idle is None else np.frombuffer(packed.idle, "<u4").astype(np.int64),
+                members=packed.members,
             )
             classes = len(Classes().including(table.labels))
         except (InputError, OverflowError, ValueError) as error:
@@ -76,6 +125,9 @@ class CountTable:
             and (table.sizes >= 0).all()
             and table.lengths.sum() == len(table.names)
             and table.lengths.all()
+            and (table.idle is None or len(table.idle) == len(table.lengths))
+            and table.clock >= 0
+            and all(0 <= member.weight < 2**62 and math.isfinite(member.rank) for member in table.members)
             and ((table.features >= 0) & (table.features < len(table.lengths))).all()
         ):
             raise FormatError("its counts are malformed: their lengths disagree")

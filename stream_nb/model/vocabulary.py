@@ -11,16 +11,18 @@ from stream_nb.kernels.table import SEEDS, place
 from stream_nb.model.growth import enlarged, grown
 
 _FIRST_CAPACITY = 8000
+_STIRRER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Vocabulary:
     """Rows are numbered from 1 in order of arrival. Row 0 stands for every unknown feature."""
 
-    def __init__(self) -> None:
+    def __init__(self, capacity: int = 0) -> None:
+        capacity = max(capacity, _FIRST_CAPACITY)
         self.size = 1  # rows in use
         self._seeds = np.frombuffer(secrets.token_bytes(8 * SEEDS), np.uint64).copy()
-        self._arena = np.zeros(8 * _FIRST_CAPACITY, np.uint8)
-        self._slots, self._heads, self._offsets = _empty_table(_FIRST_CAPACITY)
+        self._arena = np.zeros(8 * capacity, np.uint8)
+        self._slots, self._heads, self._offsets = _empty_table(capacity)
 
     @property
     def capacity(self) -> int:
@@ -47,6 +49,15 @@ class Vocabulary:
     def names(self, rows: Rows) -> list[bytes]:
         arena, starts, stops = self._arena.data, self._offsets[rows], self._offsets[rows + 1]
         return [bytes(arena[start:stop]) for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
+
+    def kinds(self, rows: Rows | Ints) -> Bytes:
+        return self._arena[self._offsets[rows]]
+
+    def lots(self, rows: Rows) -> Floats:
+        """For each row, a number from 0 to 1 that depends only on its first bytes."""
+        stirred = (self._heads[rows, 0] * _STIRRER ^ self._heads[rows, 1]) * _STIRRER
+        lots: Floats = (stirred ^ stirred >> np.uint64(32)) * _STIRRER / 2**64
+        return lots
 
     def greatest(self, rows: Rows, values: Ints | Floats, most: int) -> Ints:
         """Where in `rows` the greatest values stand, in no order. Ties go to the first feature by bytes."""

@@ -43,8 +43,8 @@ class Metrics:
                 "The share of lately scored words that were known.",
                 self._known_share.value,
             ),
-            ("vocabulary_size", "Distinct words in the model.", lambda: summary().vocabulary_size),
-            ("model_version", "Deltas that have changed the model.", lambda: summary().version),
+            ("vocabulary_size", "Distinct features in the model.", lambda: summary().vocabulary_size),
+            ("model_version", "Deltas and fits that have changed the model.", lambda: summary().version),
             ("model_age_seconds", "Time since the model last changed.", lambda: age_seconds(summary())),
             ("ready", "1 when /readyz succeeds, else 0.", is_ready),
         ):
@@ -74,8 +74,8 @@ class Metrics:
         """The ratio follows the whole model. Counters take only a learner's own work, so that they sum."""
         self._new_share.add(learned.new_words, learned.words)
         if is_own:
-            for label, count in learned.labels.items():
-                self._labels.labels(class_name(label)).inc(count)
+            for name, count in learned.labels.items():
+                self._labels.labels(name).inc(count)
             self._learned_words.inc(learned.words)
             self._new_words.inc(learned.new_words)
 

@@ -29,7 +29,10 @@ class ScoringWorker(Worker):
     def why_waiting(self) -> str | None:
         if not self._follower.is_restored:
             return RESTORING
-        return why_not_ready(self._follower.replica.summary().class_counts, self.context.settings.min_labels)
+        summary = self._follower.replica.summary()
+        if summary.has_faded and len(summary.class_counts) > 1:  # a rare class may never weigh enough
+            return None
+        return why_not_ready(summary.class_counts, self.context.settings.min_labels)
 
     def work(self) -> None:
         # It joins only when ready, or it would hold partitions that another scorer could serve.

@@ -11,6 +11,7 @@ from stream_nb.model.choices import new_settings
 from stream_nb.model.classifier import TextClassifier
 from stream_nb.monitoring.metrics import Metrics
 from stream_nb.service.connect import layout_of, patiently
+from stream_nb.service.fitting import FittingWorker
 from stream_nb.service.following import RESTORING, Follower
 from stream_nb.service.lag import LagWorker
 from stream_nb.service.learning import LearningWorker
@@ -54,7 +55,10 @@ class Service:
         if "learner" in roles:
             self._learning = LearningWorker(context, self._follower)
             patiently(self._learning.open_model)
-            self._workers += [self._learning, SnapshotWorker(context, self._follower, self._learning)]
+            helpers = (
+                make(context, self._follower, self._learning) for make in (SnapshotWorker, FittingWorker)
+            )
+            self._workers += [self._learning, *helpers]
             progress[topics["labels"].name] = self._cursors
             self.metrics.watch_topic(topics["labels"].name)
         if "scorer" in roles:
@@ -151,5 +155,6 @@ def _compile_kernels() -> None:
         model = TextClassifier("vote", ngram_range=(1, 2), min_df=2).partial_fit(["warm up"], ["a"])
         model.predict(["warm up"])
         model.merge(model)
+        TextClassifier("stack").partial_fit(["warm", "up"] * 2, ["a", "b"] * 2).predict(["warm up"])
     finally:
         notice.cancel()

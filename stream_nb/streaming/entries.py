@@ -5,6 +5,7 @@ import msgspec
 from stream_nb.errors import FormatError
 from stream_nb.model.envelope import Envelope
 from stream_nb.model.settings import ModelSettings
+from stream_nb.model.stack.stacking import Stacking
 from stream_nb.model.table import PackedTable
 
 Cursors = dict[str, dict[int, int]]  # by topic id and partition: the first offset not yet counted
@@ -17,7 +18,7 @@ class Opening(msgspec.Struct, tag="opening", forbid_unknown_fields=True):
     cursors: Cursors
 
 
-class Delta(msgspec.Struct, tag="delta", forbid_unknown_fields=True):
+class Delta(msgspec.Struct, tag="delta", forbid_unknown_fields=True, omit_defaults=True):
     """The counts of the labels from `start` up to `end` in one partition."""
 
     writer: str
@@ -28,6 +29,13 @@ class Delta(msgspec.Struct, tag="delta", forbid_unknown_fields=True):
     end: int
     time_ms: int
     counts: PackedTable
+    labels: dict[str, int] | None = None  # how many of each class, where a half-life has faded its counts
+
+
+class Fit(msgspec.Struct, tag="fit", forbid_unknown_fields=True):
+    """New weights for the stacker. They stand unless those in force were fitted on more labels."""
+
+    stacking: Stacking
 
 
 class Chunk(msgspec.Struct, tag="chunk", forbid_unknown_fields=True):
@@ -41,15 +49,16 @@ class Chunk(msgspec.Struct, tag="chunk", forbid_unknown_fields=True):
     data: bytes
 
 
-class Snapshot(msgspec.Struct, forbid_unknown_fields=True):
+class Snapshot(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     settings: ModelSettings
     cursors: Cursors
     version: int
     time_ms: int
     counts: PackedTable
+    stacking: Stacking | None = None
 
 
-Entry = Opening | Delta | Chunk
+Entry = Opening | Delta | Fit | Chunk
 
 ENTRY = Envelope[Entry]("model log record", b"SNBENTRY", 1, Entry)
 SNAPSHOT = Envelope[Snapshot]("snapshot", b"SNBSNAPS", 1, Snapshot)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from stream_nb.errors import InputError
+from stream_nb.model.features.mail import as_string, is_mail
 from stream_nb.model.labels import Label, checked_label
 from stream_nb.streaming.documents import Document, decode_json, encode_json, getter, put
 from stream_nb.streaming.records import Outgoing
@@ -47,7 +48,8 @@ class Layout:
         try:
             text = value.decode()
         except UnicodeDecodeError as error:
-            raise UnusableError(Reason.NOT_TEXT, f"it is not UTF-8 text: {error}") from None
+            if not is_mail(text := as_string(value)):  # which names its own encodings
+                raise UnusableError(Reason.NOT_TEXT, f"it is not UTF-8 text: {error}") from None
         if text.startswith("\0"):
             raise UnusableError(Reason.NOT_TEXT, "it starts with a zero byte, as schema registry records do")
         return key if key is None else key.decode(errors="backslashreplace"), text, None

@@ -4,11 +4,12 @@ A round is: `add` batches, `flush`, write the rejects and then the deltas, let t
 its end, and `reconcile`. The log's rule, not this order, is what keeps a label from counting twice.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from stream_nb.errors import InputError
-from stream_nb.model.labels import Classes, Label
+from stream_nb.model.labels import Classes, Label, class_name
 from stream_nb.streaming.entries import ENTRY, Delta
 from stream_nb.streaming.layout import Layout
 from stream_nb.streaming.records import Batch, Topic
@@ -91,11 +92,12 @@ class Learner:
         self, replica: Replica, partition: int, usable: list[_Usable], end: int, time_ms: int, result: Round
     ) -> Iterator[bytes]:
         """Deltas that reach `end`, halved until each fits in a record."""
-        counts = replica.empty_counts()
-        counts.learn([entry[0] for entry in usable], [entry[1] for entry in usable])
-        start, table = self._starts[partition], counts.table().pack()
+        store, labels = replica.blank(), [entry[1] for entry in usable]
+        store.learn([entry[0] for entry in usable], labels)
+        start, table = self._starts[partition], store.table().pack()
+        tally = dict(Counter(map(class_name, labels))) if store.decay.half_life else None
         sealed = ENTRY.seal(
-            Delta(self._writer, self._sequence, self.topic.id, partition, start, end, time_ms, table)
+            Delta(self._writer, self._sequence, self.topic.id, partition, start, end, time_ms, table, tally)
         )
         if len(sealed) <= self._max_delta_bytes or not usable:
             self._sequence += 1

@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 from stream_nb.errors import FormatError, InputError, NotReadyError
 from stream_nb.model.choices import Choices, chosen_settings
-from stream_nb.model.counts import ONE, Counts
-from stream_nb.model.features import Extractor
-from stream_nb.model.labels import Classes, Label
+from stream_nb.model.coverage import learned_words
+from stream_nb.model.labels import Classes, Label, class_name
 from stream_nb.model.scoring.rule import Rule, Scores
 from stream_nb.model.scoring.view import View
 from stream_nb.model.settings import ModelSettings
+from stream_nb.model.stack.fitting import Trial, is_fit_due, trial_of
+from stream_nb.model.store import Store
 from stream_nb.model.table import CountTable
-from stream_nb.streaming.entries import Chunk, Cursors, Delta, Opening, Snapshot, read_entry
+from stream_nb.streaming.entries import Chunk, Cursors, Delta, Fit, Opening, Snapshot, read_entry
 from stream_nb.streaming.snapshots import Progress
 
 _LEAST_BYTES_BETWEEN_SNAPSHOTS = 64 << 10
@@ -26,17 +27,18 @@ class Learned(NamedTuple):
     """What an accepted delta added."""
 
     writer: str
-    labels: dict[Label, int]
+    labels: dict[str, int]  # by class name
     words: int
     new_words: int
 
 
 class Summary(NamedTuple):
-    version: int  # how many deltas have changed the counts
+    version: int  # how many records have changed the model
     time_ms: int  # of the last of them
-    class_counts: dict[Label, int]
+    class_counts: dict[Label, float]
     vocabulary_size: int
     settings: ModelSettings | None  # as this reader scores
+    has_faded: bool  # whether a whole half-life has passed
 
 
 class Replica:
@@ -46,7 +48,7 @@ class Replica:
         self.position = 0  # the first log offset not yet applied
         self._choices = choices or {}
         self._lock = threading.Lock()
-        self._counts = Counts(Extractor(ModelSettings()))  # empty, until the log says what to count
+        self._store = Store(ModelSettings())  # empty, until the log says what to count
         self._stored: ModelSettings | None = None
         self._chosen: ModelSettings | None = None
         self._cursors: Cursors = {}
@@ -58,7 +60,8 @@ class Replica:
     def restore(self, snapshot: Snapshot, as_of: int) -> None:
         """Start a new replica from a snapshot."""
         self._open(snapshot.settings, snapshot.cursors)
-        self._counts.add(CountTable.unpack(snapshot.counts))
+        self._store.add(CountTable.unpack(snapshot.counts))
+        self._store.stacking = snapshot.stacking
         self._version, self._time_ms, self.position = snapshot.version, snapshot.time_ms, as_of
 
     def apply(self, offset: int, value: bytes | None) -> Learned | None:
@@ -75,6 +78,8 @@ class Replica:
             elif isinstance(entry, Delta):
                 self._delta_bytes += len(value or b"")
                 learned = self._apply_delta(entry)
+            elif isinstance(entry, Fit):
+                self._apply_fit(entry)
             elif isinstance(entry, Chunk):
                 self._note_chunk(entry)
             self.position = offset + 1
@@ -87,13 +92,18 @@ class Replica:
     @property
     def classes(self) -> Classes:
         with self._lock:
-            return self._counts.classes
+            return self._store.counts.classes
 
-    def empty_counts(self) -> Counts:
-        """A store that counts what this model does."""
+    def blank(self) -> Store:
+        """A store in which to count a delta."""
         if not self.is_open:
             raise NotReadyError("the model log is empty")
-        return Counts(self._counts.extractor)
+        return self._store.blank()
+
+    def trial_if_due(self) -> Trial | None:
+        """For the one learner that fits the stacker. A replica's own weights come only from the log."""
+        with self._lock:
+            return trial_of(self._store) if is_fit_due(self._store) else None
 
     def cursor(self, topic_id: str, partition: int) -> int:
         return self._cursors.get(topic_id, {}).get(partition, 0)
@@ -104,17 +114,17 @@ class Replica:
 
     def summary(self) -> Summary:
         with self._lock:
-            counts = self._counts
-            return Summary(
-                self._version, self._time_ms, counts.class_counts(), counts.live_features, self._chosen
-            )
+            store, half_life = self._store, self._store.decay.half_life
+            sizes = store.class_counts(), store.counts.live_features
+            has_faded = half_life is not None and store.clock >= half_life
+            return Summary(self._version, self._time_ms, *sizes, self._chosen, has_faded)
 
     def score(self, texts: list[str]) -> tuple[Scores, int]:
         """The scores, and the version that gave them."""
         with self._lock:
-            if len(self._counts.classes) < 2:
+            if len(self._store.counts.classes) < 2:
                 raise NotReadyError("the model needs labels of two classes before it can score")
-            return self._rule.score(texts), self._version
+            return self._rule.score(texts, counts_words=True), self._version
 
     def snapshot(self) -> tuple[Snapshot, int]:
         """The whole state, and its `as_of`."""
@@ -122,8 +132,9 @@ class Replica:
             if self._stored is None:
                 raise NotReadyError("the model log is empty")
             cursors = {topic_id: dict(offsets) for topic_id, offsets in self._cursors.items()}
-            table, version, time_ms, as_of = self._counts.table(), self._version, self._time_ms, self.position
-        return Snapshot(self._stored, cursors, version, time_ms, table.pack()), as_of
+            table, version, time_ms, as_of = self._store.table(), self._version, self._time_ms, self.position
+            stacking = self._store.stacking
+        return Snapshot(self._stored, cursors, version, time_ms, table.pack(), stacking), as_of
 
     @property
     def is_snapshot_due(self) -> bool:
@@ -137,16 +148,18 @@ class Replica:
 
     def _open(self, settings: ModelSettings, cursors: Cursors) -> None:
         self._chosen = chosen_settings(settings, self._choices)
-        self._counts = Counts(Extractor(self._chosen))
-        self._rule = Rule(View(self._counts, self._chosen))
+        self._store = Store(self._chosen)
+        self._rule = Rule(View(self._store, self._chosen))
         self._cursors, self._stored = cursors, settings
 
     def _apply_delta(self, delta: Delta) -> Learned | None:
         if delta.start != self.cursor(delta.topic_id, delta.partition):
             return None
-        table, known_before = CountTable.unpack(delta.counts), self._counts.live_features
+        table = CountTable.unpack(delta.counts)
+        is_rich = self._rule.view.settings.features == "rich"
+        occurrences, new_words = learned_words(self._store.counts, table, is_rich=is_rich)
         try:
-            self._counts.add(table)
+            self._store.add(table)
         except InputError:
             return None  # another learner's new class came first; the writer will read again, and reject
         self._cursors.setdefault(delta.topic_id, {})[delta.partition] = delta.end
@@ -154,9 +167,15 @@ class Replica:
             return None
         self._version += 1
         self._time_ms = delta.time_ms
-        words, messages = (table.totals() // ONE).T.tolist()
-        labels = dict(zip(table.labels, messages, strict=True))
-        return Learned(delta.writer, labels, sum(words), self._counts.live_features - known_before)
+        unit = self._store.decay.unit(table.clock)
+        messages = (table.messages // unit).tolist()
+        labels = delta.labels or dict(zip(map(class_name, table.labels), messages, strict=True))
+        return Learned(delta.writer, labels, occurrences // unit, new_words)
+
+    def _apply_fit(self, fit: Fit) -> None:
+        if fit.stacking.clock > (self._store.stacking.clock if self._store.stacking else 0):
+            self._store.stacking = fit.stacking
+            self._version += 1
 
     def _note_chunk(self, chunk: Chunk) -> None:
         if not self._progress.advances(chunk):

@@ -42,7 +42,7 @@ class Scored:
     tombstones: int
 
 
-def why_not_ready(class_counts: dict[Label, int], min_labels: int) -> str | None:
+def why_not_ready(class_counts: dict[Label, float], min_labels: int) -> str | None:
     """Why a scorer must leave its messages waiting, if it must."""
     first, second = [*sorted(class_counts.values(), reverse=True), 0, 0][:2]
     if second >= max(min_labels, 1):
@@ -54,8 +54,8 @@ def why_not_ready(class_counts: dict[Label, int], min_labels: int) -> str | None
 
 def predict(replica: Replica, messages: Sequence[Message], refs: Iterable[str | None]) -> Predictions:
     scores, version = replica.score([message[1] for message in messages])
-    classes, names = scores.classes, [class_name(label) for label in scores.classes]
-    best, rows = scores.probabilities.argmax(axis=1).tolist(), scores.probabilities.tolist()
+    classes, names = scores.outcomes, [class_name(label) for label in scores.classes]
+    best, rows = scores.verdicts().tolist(), scores.probabilities.tolist()
     items = [
         Prediction(id, classes[column], dict(zip(names, row)), version, ref, kept)  # noqa: B905 (strict is slow)
         for (id, _, kept), column, row, ref in zip(messages, best, rows, refs, strict=True)

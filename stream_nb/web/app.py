@@ -12,6 +12,7 @@ from prometheus_client.exposition import choose_encoder
 from starlette.requests import ClientDisconnect
 
 from stream_nb.errors import NotReadyError, UnavailableError
+from stream_nb.model.features.mail import as_string
 from stream_nb.model.labels import class_name
 from stream_nb.monitoring.metrics import age_seconds
 from stream_nb.service.service import Service
@@ -42,6 +43,10 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
         refuse_other_sites(request)
         with service.metrics.http_latency.labels(request.scope["route"].path).time():
             body = await _body(request)
+            if request.headers.get("content-type", "").lower().startswith(openapi.MAIL):
+                query = request.query_params
+                mail = layout.document(query.get("id"), as_string(body), query.get("label"))
+                return await run_in_threadpool(lambda: _json(answer([mail], False)))
             return await run_in_threadpool(lambda: _json(answer(*_items(body))))
 
     if "learner" in service.roles:

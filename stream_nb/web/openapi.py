@@ -6,6 +6,8 @@ from stream_nb.streaming.layout import Layout
 
 Schema = dict[str, Any]
 
+MAIL = "message/rfc822"
+
 _LABEL: Schema = {"type": ["string", "integer", "boolean"]}
 _INTEGER: Schema = {"type": "integer"}
 
@@ -35,7 +37,7 @@ MODEL = _object(
     name={"type": "string"},
     version=_INTEGER,
     age_seconds={"type": ["number", "null"]},
-    class_counts=_by_class(_INTEGER),
+    class_counts=_by_class({"type": "number"}),
     vocabulary_size=_INTEGER,
     settings={"type": ["object", "null"]},
 )
@@ -60,7 +62,13 @@ def request(layout: Layout, *, is_labelled: bool) -> Schema:
     """The body of a POST, with its fields where this service's paths put them."""
     example = layout.document("m1", "Claim your free prize", "spam" if is_labelled else None)
     types = layout.document(("string", "integer"), ("string",), _LABEL["type"] if is_labelled else None)
-    return {"requestBody": {"required": True, **_json(one_or_list(_schema_of(types)), example=example)}}
+    body = _json(one_or_list(_schema_of(types)), example=example)
+    body["content"][MAIL] = {"schema": {"type": "string", "format": "binary"}}
+    of_mail = [
+        {"name": name, "in": "query", "schema": {"type": "string"}, "description": f"With {MAIL} only."}
+        for name in ["id", "label"][: 1 + is_labelled]
+    ]
+    return {"requestBody": {"required": True, **body}, "parameters": of_mail}
 
 
 def _schema_of(types: Any) -> Schema:

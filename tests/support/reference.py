@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 
-from stream_nb.model.counts import ONE
+from stream_nb.model.decay import ONE
 from stream_nb.model.table import CountTable
 
 _WORDS = ["free", "Prize", "lunch", "noon", "a", "naïve", "ΟΔΟΣ", "好吃", "x_1", "42", "supercalifragilistic"]
@@ -38,7 +38,10 @@ def probabilities(texts, labels, text, alpha=1):
 def table_counts(table):
     """A table in the form of `counts`."""
     data, stops = table.names.tobytes(), table.lengths.cumsum().tolist()
-    names = [data[start + 1 : stop].decode() for start, stop in zip([0, *stops], stops, strict=False)]
+    names = [
+        data[start + (data[start] == 0) : stop].decode(errors="replace")
+        for start, stop in zip([0, *stops], stops, strict=False)
+    ]
     assert len(set(names)) == len(names) == len(set(table.features.tolist()))
     owners = [label for label, size in zip(table.labels, table.sizes, strict=True) for _ in range(size)]
     cells = zip(owners, table.features.tolist(), (table.values / ONE).tolist(), strict=True)

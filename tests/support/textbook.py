@@ -4,6 +4,10 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.feature_extraction.text import CountVectorizer
 
+from stream_nb.model.settings import SCORING_RULES
+
+TEXTBOOK_RULES = [scoring for scoring in SCORING_RULES if scoring != "stack"]
+
 
 class Textbook:
     def __init__(self, texts, labels, *, alpha=1, priors="learned", unseen="ignored", binary=False, **words):

@@ -31,13 +31,15 @@ class Weights:
         self._weighed = at_least(self._weighed, len(view.counts.stamps))
         self._weights = at_least(self._weights, len(view.counts.cells) + len(view.columns))
 
-    def add(self, view: View, rows: Rows, ends: Ints, terms: Floats, scores: Floats) -> int:
-        """Add to these messages' scores. Returns how many of the rows are known."""
+    def add(self, view: View, rows: Rows, ends: Ints, terms: Floats, scores: Floats) -> None:
+        """Add to these messages' scores."""
         counts, weights = view.counts, self._weights
         layout = counts.tags, counts.blocks, counts.stamps
-        formula = self._formula, self._field, view.smoothing, view.tick
+        # Bernoulli's weights depend on the class's messages, and so last for one tick.
+        oldest = view.tick if self._formula == scoring.BERNOULLI else view.smoothed_since
+        formula = self._formula, self._field, view.smoothing, oldest
         scoring.refresh_weights(rows, *formula, counts.totals, counts.cells, *layout, self._weighed, weights)
-        return scoring.score_messages(rows, ends, *layout, weights, view.columns, terms, scores)
+        scoring.score_messages(rows, ends, *layout, weights, view.columns, terms, scores)
 
 
 class ClassicRule(ABC):

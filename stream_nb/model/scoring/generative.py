@@ -6,7 +6,8 @@ import numpy as np
 
 from stream_nb.errors import InputError, NotReadyError
 from stream_nb.kernels.jit import Floats, Ints, Rows
-from stream_nb.model.features import phrase_of
+from stream_nb.model.features.rich import is_word
+from stream_nb.model.features.sets import phrase_of
 from stream_nb.model.labels import Label, checked_label, class_name
 from stream_nb.model.scoring.view import View
 
@@ -27,11 +28,14 @@ def log_evidence(view: View, text: str) -> float:
 def sample(view: View, label: Label, size: int, random: np.random.Generator) -> list[str]:
     view.catch_up()
     rows = np.flatnonzero(view.kept_rows()).astype(np.uint32)
-    if not len(rows):
-        raise NotReadyError("the model has no words to draw from")
     names = view.counts.vocabulary.names(rows)
     order = sorted(range(len(names)), key=names.__getitem__)  # so that one seed and one model give one sample
-    drawn = random.choice(order, size, p=_word_probabilities(view, rows[order], label))
+    if view.settings.features == "rich":
+        order = [at for at in order if is_word(names[at])]
+    if not order:
+        raise NotReadyError("the model has no words to draw from")
+    probabilities = _word_probabilities(view, rows[order], label)
+    drawn = random.choice(order, size, p=probabilities / probabilities.sum())
     return [phrase_of(names[at]) for at in drawn.tolist()]
 
 

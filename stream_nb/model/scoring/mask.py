@@ -7,7 +7,7 @@ import numpy as np
 from stream_nb.kernels.counting import MESSAGES, OCCURRENCES
 from stream_nb.kernels.jit import Flags, Rows
 from stream_nb.kernels.tallying import sum_rows
-from stream_nb.model.counts import ONE, Counts
+from stream_nb.model.counts import Counts
 from stream_nb.model.growth import at_least
 from stream_nb.model.settings import ModelSettings
 
@@ -25,7 +25,7 @@ class Mask:
         self._settings = settings
         self._messages, self._ranked = np.zeros((2, 0), np.int64)
 
-    def rebuilt(self, counts: Counts, changed: Rows) -> Flags:
+    def rebuilt(self, counts: Counts, changed: Rows, unit: int) -> Flags:
         """For each row in use, whether it is kept."""
         settings, size = self._settings, counts.vocabulary.size
         self._messages = at_least(self._messages, len(counts.stamps))
@@ -36,7 +36,7 @@ class Mask:
 
         learned = int(counts.totals[:, MESSAGES].sum())
         least, most = (
-            limit * (ONE if isinstance(limit, int) else learned)
+            limit * (unit if isinstance(limit, int) else learned)
             for limit in (settings.min_df, settings.max_df)
         )
         messages = self._messages[:size]

@@ -7,6 +7,7 @@ import numpy as np
 from stream_nb.kernels.jit import Floats, Ints
 from stream_nb.model.choices import PRIOR_SLACK
 from stream_nb.model.labels import Label, class_name
+from stream_nb.model.settings import ModelSettings
 
 logger = logging.getLogger("stream_nb")
 
@@ -25,9 +26,9 @@ def log_priors(priors: str | dict[str, float], labels: list[Label], messages: In
     return np.log(shares)
 
 
-def warn_of_misspelling(priors: str | dict[str, float], labels: list[Label]) -> None:
+def warn_of_misspelling(settings: ModelSettings, labels: list[Label]) -> None:
     names = set(map(class_name, labels))
-    if isinstance(priors, dict) and (unused := priors.keys() - names) and (left_out := names - priors.keys()):
-        logger.warning(
-            "priors name %s, which the model has not learned, and not %s", *map(sorted, (unused, left_out))
-        )
+    for what, given in ("priors", settings.priors), ("thresholds", settings.thresholds):
+        if isinstance(given, dict) and given.keys() - names and names - given.keys() and len(names) > 1:
+            unused, left_out = sorted(given.keys() - names), sorted(names - given.keys())
+            logger.warning("%s name %s, which the model has not learned, and not %s", what, unused, left_out)

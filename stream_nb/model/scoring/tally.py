@@ -46,7 +46,7 @@ class Tally:
                 self.kept[rows] = False
             self._add(counts, rows, -1)
 
-    def catch_up(self, counts: Counts) -> None:
+    def catch_up(self, counts: Counts, unit: int) -> None:
         if self._classes is not counts.classes:  # also after rows were freed, which renumbers them
             self._start(counts)
         self._classes = None  # until the end, so that Ctrl-C cannot leave the sums half done
@@ -56,7 +56,7 @@ class Tally:
             self._add(counts, changed, 1)
             self.features = counts.live_features
         else:
-            kept = self._mask.rebuilt(counts, changed)
+            kept = self._mask.rebuilt(counts, changed, unit)
             moved = np.flatnonzero(kept != at_least(self.kept, len(kept))).astype(np.uint32)
             self._add(counts, moved[~kept[moved]], -1)
             self._add(counts, moved[kept[moved]], 1)

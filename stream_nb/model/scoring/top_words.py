@@ -3,7 +3,8 @@
 import numpy as np
 
 from stream_nb.kernels.counting import MESSAGES
-from stream_nb.model.features import phrase_of
+from stream_nb.kernels.rich import STEM
+from stream_nb.model.features.sets import phrase_of
 from stream_nb.model.labels import Label
 from stream_nb.model.scoring.classic import log_denominator
 from stream_nb.model.scoring.view import View
@@ -18,7 +19,7 @@ def top_words(view: View, most: int) -> dict[Label, list[tuple[str, float]]]:
     else:
         field, denominators = view.field, log_denominator(view, view.totals(view.field))
     rows, cells = counts.filled_cells()
-    is_kept = view.kept_rows()[rows]
+    is_kept = view.kept_rows()[rows] & (counts.vocabulary.kinds(rows) != STEM)  # a stem would repeat its word
     rows, cells = rows[is_kept].astype(np.uint32), cells[is_kept]
     # log P(w|c) is a numerator, which is 0 in an empty cell, less its class's denominator.
     numerators = np.log1p(counts.cells[cells, field] / view.smoothing)

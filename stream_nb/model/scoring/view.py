@@ -10,14 +10,15 @@ from stream_nb.kernels.counting import MESSAGES, OCCURRENCES
 from stream_nb.kernels.jit import Flags, Floats, Ints, Rows
 from stream_nb.kernels.scoring import distinct_rows
 from stream_nb.kernels.tallying import sum_rows
-from stream_nb.model.counts import ONE, Counts
-from stream_nb.model.features import Features, phrase_of
+from stream_nb.model.features.base import Features
+from stream_nb.model.features.sets import phrase_of
 from stream_nb.model.growth import at_least
-from stream_nb.model.labels import Classes
+from stream_nb.model.labels import Classes, class_name
 from stream_nb.model.scoring.mask import has_mask
 from stream_nb.model.scoring.priors import log_priors, warn_of_misspelling
 from stream_nb.model.scoring.tally import Tally
 from stream_nb.model.settings import ModelSettings
+from stream_nb.model.store import Store
 from stream_nb.model.vocabulary import Vocabulary, pack_names
 
 
@@ -28,6 +29,8 @@ class Bag(NamedTuple):
     rows: Rows
     occurrences: Ints
     ignored: list[str]
+    features: Features  # with repeats
+    firsts: Ints  # where each first stands among those
 
 
 class View:
@@ -36,19 +39,19 @@ class View:
     A store serves one view at a time: the newest.
     """
 
-    def __init__(self, counts: Counts, settings: ModelSettings) -> None:
-        self.counts, self.settings = counts, settings
-        self.smoothing = settings.alpha * ONE
+    def __init__(self, store: Store, settings: ModelSettings) -> None:
+        self.store, self.counts, self.settings = store, store.counts, settings
+        self.smoothing = 0.0
         self.field = MESSAGES if settings.binary else OCCURRENCES
         self.smooths_unseen = settings.unseen == "smoothed"
         self.classes: Classes | None = None
         self.tick = -1
         self._seen = np.zeros(0, np.bool_)
         self._tally = None
-        reads_presence = settings.scoring not in ("multinomial", "complement")
+        reads_presence = settings.scoring not in ("multinomial", "complement", "stack")
         if reads_presence or settings.binary or has_mask(settings):
             self._tally = Tally(settings, counts_counts=reads_presence)
-        counts.before_change = self._tally.withdraw if self._tally else None
+        self.counts.before_change = self._tally.withdraw if self._tally else None
 
     def catch_up(self) -> None:
         counts = self.counts
@@ -59,14 +62,20 @@ class View:
         if self.classes is not counts.classes:
             self.columns: Ints = np.array(counts.classes.sorted_columns(), np.int64)
             self.labels = [counts.classes.labels[column] for column in self.columns]
-            warn_of_misspelling(self.settings.priors, self.labels)
+            warn_of_misspelling(self.settings, self.labels)
+            least = self.settings.thresholds
+            self.thresholds = (
+                np.array([least.get(class_name(one), 0.0) for one in self.labels]) if least else None
+            )
             self.classes = counts.classes
+        if self.smoothing != self.settings.alpha * self.store.unit:  # it follows the unit, under a half-life
+            self.smoothing, self.smoothed_since = self.settings.alpha * self.store.unit, counts.tick
         totals = counts.totals.take(self.columns, axis=0)
         self.messages: Ints = totals[:, MESSAGES]
         self.log_priors = log_priors(self.settings.priors, self.labels, self.messages)
         self.kept: Flags | None = None
         if self._tally:
-            self._tally.catch_up(counts)
+            self._tally.catch_up(counts, self.store.unit)
             totals = self._tally.totals.take(self.columns, axis=0)
             self.features, self.kept = self._tally.features, self._tally.kept
         else:
@@ -113,9 +122,13 @@ class View:
         return rows, ends
 
     def bag(self, text: str) -> Bag:
-        (features,) = self.counts.extractor.extract([text])
-        found = Counter(features.names())
+        (features,) = self.store.extractor.extract([text])
+        names = features.names()
+        found, firsts = Counter(names), {name: at for at, name in reversed(list(enumerate(names)))}
         rows = self.counts.vocabulary.rows(*pack_names(list(found)), admit=False)
         phrases, used = np.array(list(map(phrase_of, found)), object), self.is_evidence(rows)
         occurrences = np.array(list(found.values()), np.int64)
-        return Bag(phrases[used].tolist(), rows[used], occurrences[used], phrases[~used].tolist())
+        places = np.array([firsts[name] for name in found], np.int64)[used]
+        return Bag(
+            phrases[used].tolist(), rows[used], occurrences[used], phrases[~used].tolist(), features, places
+        )

@@ -1,0 +1,1 @@
+"""From texts to features. A feature is bytes: one for its kind, then its text in UTF-8."""

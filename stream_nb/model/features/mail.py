@@ -1,0 +1,163 @@
+"""Reads a raw RFC 5322 message: what its reader would see, and the headers that say who sent it and how.
+
+A mail's bytes travel in a string as UTF-8, and those that are not as the escapes of `surrogateescape`.
+"""
+
+import re
+from contextlib import suppress
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+from email.parser import BytesParser
+from itertools import islice
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser
+
+# Only these are read, so whatever an earlier filter wrote (X-Spam-Status and the like) never is.
+HEADERS = (
+    "subject",
+    "from",
+    "to",
+    "cc",
+    "reply-to",
+    "sender",
+    "return-path",
+    "message-id",
+    "list-id",
+    "user-agent",
+    "x-mailer",
+    "x-priority",
+    "precedence",
+    "content-type",
+    "content-transfer-encoding",
+    "received",
+)
+_PRESENT_OR_NOT = ("in-reply-to", "references", "list-unsubscribe", "organization", "mime-version", "date")
+_OF_A_MAIL_SYSTEM = {"received", "return-path", "message-id", "mime-version", "content-type"}
+STRUCTURE, LINKS = "mail", "link"
+
+_MOST_CHARACTERS = 1 << 20  # text comes first, and attachments are not read
+_MOST_PARTS = 100
+_MOST_PART_BYTES = 100_000
+_MOST_HEADER_CHARACTERS = 500
+_MOST_OF_ONE_HEADER = 8
+
+# Headers, up to one that ordinary text is unlikely to open with, and at least two in all.
+_HEADER = r"[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+"
+_OPENING = re.compile(
+    rf"(?:From [^\n]*+\n)?(?={_HEADER}[!-9;-~]++:)(?:{_HEADER}){{0,500}}?"
+    r"(?i:from|received|return-path|message-id|mime-version|content-type):"
+)
+_FILTER_TAG = re.compile(
+    r"(?i)[\[{(*]{1,9} ?(?:(?:possible|probable|suspected) )?(?:spam|junk)\b[\d.:?/ ]{0,12}[\]})*]+"
+)
+
+is_mail = _OPENING.match
+
+Sections = list[tuple[str, str]]
+
+
+def as_string(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def read_mail(text: str) -> tuple[Sections, str]:
+    """Sections, each under a header's name, STRUCTURE or LINKS; and the body."""
+    message, parts = _parsed(text[:_MOST_CHARACTERS])
+    values: dict[str, list[str]] = {}
+    for name, value in message.raw_items():
+        values.setdefault(name.lower(), []).append(value)
+    structure = [name for name in (*HEADERS, *_PRESENT_OR_NOT) if name in values]
+    bodies, links = [], []
+    if not values.keys() & _OF_A_MAIL_SYSTEM:  # a web form's "From:" and "Message:", say, are all text
+        others = (name for name in values if name not in HEADERS and not name.startswith("x-"))
+        bodies += [_decoded(_bytes_of(value), None) for name in others for value in values[name]]
+    for part in parts:
+        structure.append(part.get_content_type())
+        with suppress(
+            ValueError, TypeError, IndexError, LookupError
+        ):  # the library's, on malformed parameters
+            if file := part.get_filename():
+                structure.append(f"file_{file.rpartition('.')[2][:8]}")
+        # A multipart that has lost its boundary is shown as text by mail readers too.
+        if part.get_content_maintype() in ("text", "multipart") and not part.is_multipart():
+            body = _part_text(part)
+            if part.get_content_subtype() == "html":
+                page = LexborHTMLParser(body)
+                structure += sorted({f"html_{node.tag}" for node in page.css("*")})
+                links += [
+                    one.attrs.get("href") or one.attrs.get("src") or "" for one in page.css("[href],[src]")
+                ]
+                body = _visible_text(page)
+            bodies.append(body)
+    headers = [
+        (name, _header_text(name, value))
+        for name in HEADERS
+        for value in values.get(name, [])[:_MOST_OF_ONE_HEADER]
+    ]
+    names = " ".join(re.sub(r"\W", "_", name) for name in structure)
+    return [(STRUCTURE, names), (LINKS, " ".join(links)), *headers], "\n".join(bodies)
+
+
+def _parsed(text: str) -> tuple[Message, list[Message]]:
+    data = _bytes_of(text)
+    try:
+        message = BytesParser().parsebytes(data)
+        return message, list(islice(message.walk(), _MOST_PARTS))
+    except (
+        RecursionError,
+        ValueError,
+        TypeError,
+        IndexError,
+        LookupError,
+    ):  # nested without end, or malformed
+        message = BytesParser().parsebytes(data, headersonly=True)
+        return message, [message]
+
+
+def _part_text(part: Message) -> str:
+    data: Any = part.get_payload(decode=True)
+    charset = None
+    with suppress(ValueError, TypeError, IndexError, LookupError):
+        charset = part.get_content_charset()
+    return _decoded(data or b"", charset)[:_MOST_PART_BYTES]
+
+
+def _visible_text(page: LexborHTMLParser) -> str:
+    """Tags within a line part no word: "fr<b>e</b>e" is a way to hide one."""
+    page.strip_tags(["script", "style"])
+    for node in page.css("br,p,div,td,th,li,h1,h2,h3,h4,h5,h6,title,option,blockquote,hr"):
+        node.insert_before(" ")
+        node.insert_after(" ")
+    return " ".join(page.text().split())
+
+
+def _header_text(name: str, value: str) -> str:
+    value = value[:_MOST_HEADER_CHARACTERS]
+    if name == "received":
+        value = value.rpartition(";")[0] or value  # without its date
+    text = _decoded(_bytes_of(value), None)
+    if "=?" in text and text.isascii():
+        with suppress(HeaderParseError, ValueError):
+            pieces = decode_header(text)
+            text = "".join(one if isinstance(one, str) else _decoded(one, charset) for one, charset in pieces)
+    return _FILTER_TAG.sub("", text) if name == "subject" else text
+
+
+def _bytes_of(text: str) -> bytes:
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:  # half an emoji
+        return text.encode(errors="replace")
+
+
+def _decoded(data: bytes, charset: str | None) -> str:
+    """Valid UTF-8 is taken as such: a producer that put the mail in JSON may have recoded it."""
+    if not data.isascii():
+        with suppress(UnicodeDecodeError):
+            return data.decode()
+    if charset and charset not in ("punycode", "idna"):  # Python's own, and no charsets of mail
+        with suppress(LookupError, ValueError):
+            return data.decode(charset, errors="replace")
+    return data.decode("cp1252", errors="replace")
