@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import argparse
+import functools
 import gc
 import gzip
 import json
@@ -11,12 +12,16 @@ import socket
 import statistics
 import subprocess
 import sys
+import tarfile
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kafka import KafkaAdminClient
+
+SPAM_CORPORA = ["sms", "enron1", "enron2", "enron3", "enron4", "spamassassin"]
+ALL_CORPORA = [*SPAM_CORPORA, "zh_waimai", "20news", "agnews_test", "crisislex26"]
 
 
 def parser(description):
@@ -25,7 +30,20 @@ def parser(description):
     return parser
 
 
+@functools.cache
+def read_mail_corpus(path):
+    """Raw mails in order of arrival, from an archive whose `order.tsv` has each one's file and label."""
+    with tarfile.open(path) as archive:
+        files = {
+            one.name.removeprefix("./"): archive.extractfile(one).read() for one in archive if one.isfile()
+        }
+    rows = [line.split("\t") for line in files["order.tsv"].decode().splitlines()]
+    return [files[row[0]].decode(errors="surrogateescape") for row in rows], [row[1] for row in rows]
+
+
 def read_corpus(folder, name, where=None):
+    if name == "spamassassin":
+        return read_mail_corpus(folder / f"{name}.tar.xz")
     with gzip.open(folder / f"{name}.jsonl.gz") as lines:
         rows = list(filter(where, map(json.loads, lines)))
     return [row["text"] for row in rows], [row["label"] for row in rows]
@@ -55,6 +73,13 @@ def alternate(model, messages, labels):
         model.learn_one(message, label)
 
 
+def print_table(headings, rows):
+    print(f"| {' | '.join(headings)} |\n|---|{'--:|' * (len(headings) - 1)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -76,8 +101,8 @@ def scratch_model(kafka, client, partitions):
 
 
 @contextmanager
-def service(role, *flags):
-    """A stream-nb process, from when it has restored the model."""
+def service(role, *flags, scoring="multinomial"):
+    """A stream-nb process, from when it has restored the model. Gives its address."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [
@@ -88,7 +113,7 @@ def service(role, *flags):
         "--port",
         str(port),
         "--scoring",
-        "multinomial",
+        scoring,
         *flags,
     ]
     process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
@@ -102,7 +127,7 @@ def service(role, *flags):
 
     try:
         wait_until(has_restored)
-        yield
+        yield f"http://127.0.0.1:{port}"
     finally:
         process.terminate()
         process.wait()

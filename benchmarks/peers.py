@@ -21,12 +21,18 @@ class Contender:
 
 
 class StreamNB(Contender):
-    name = "stream-nb"
+    name = "stream-nb, multinomial"
+    scoring = "multinomial"
 
     def __init__(self, classes):
         super().__init__(classes)
-        model = TextClassifier(scoring="multinomial")
+        model = TextClassifier(self.scoring)
         self.learn, self.score = model.partial_fit, model.predict_proba
+
+
+class DefaultModel(StreamNB):
+    name = "stream-nb, default"
+    scoring = "stack"
 
 
 class ScikitLearn(Contender):
@@ -110,4 +116,4 @@ class VowpalWabbit(Contender):
         )
 
 
-CONTENDERS = [StreamNB, ScikitLearn, River, RiverBatches, VowpalWabbit]
+CONTENDERS = [StreamNB, DefaultModel, ScikitLearn, River, RiverBatches, VowpalWabbit]

@@ -1,6 +1,6 @@
 """What each scoring rule costs beside multinomial, when each message is scored and then learned."""
 
-from common import alternate, median_seconds, parser, print_machine, read_corpus
+from common import alternate, median_seconds, parser, print_machine, print_table, read_corpus
 
 from stream_nb import TextClassifier
 from stream_nb.model.settings import SCORING_RULES
@@ -24,10 +24,11 @@ def main():
         columns.append([f"{one / len(corpus[0]) * 1e6:.0f} µs, {one / times[0]:.1f}x" for one in times])
 
     print_machine()
-    print(f"| Rule | {' | '.join(arguments.names)} |\n|---|{'--:|' * len(columns)}")
-    for settings, *cells in zip(SETTINGS, *columns, strict=True):
-        name = ", ".join(value if key == "scoring" else f"{key}={value}" for key, value in settings.items())
-        print(f"| {name} | {' | '.join(cells)} |")
+    names = [
+        ", ".join(value if key == "scoring" else f"{key}={value}" for key, value in one.items())
+        for one in SETTINGS
+    ]
+    print_table(["Rule", *arguments.names], zip(names, *columns, strict=True))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import statistics
 import time
 
 from common import parser, print_machine, read_corpus
-from peers import CONTENDERS, StreamNB
+from peers import CONTENDERS, DefaultModel, StreamNB
 
 
 def measure(contender, texts, labels, size):
@@ -34,10 +34,12 @@ def main():
     options.add_argument("--batch", type=int, default=1000)
     options.add_argument("--rounds", type=int, default=5)
     arguments = options.parse_args()
+    measure(DefaultModel, ["load the kernels"] * 4, ["a", "a", "b", "b"], 2)
     measure(StreamNB, ["load the kernels"] * 4, ["a", "a", "b", "b"], 2)
 
     print_machine()
-    print("| Corpus | Model | Learned a second | Our lead | Scored a second | Our lead | Accuracy |")
+    lead = "Multinomial's lead"
+    print(f"| Corpus | Model | Learned a second | {lead} | Scored a second | {lead} | Accuracy |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for name in arguments.names:
         texts, labels = read_corpus(arguments.corpora, name)

@@ -1,0 +1,35 @@
+"""Every claim about the default model: its mistakes, its robustness and its bounds."""
+
+import accuracy
+import endurance
+from common import parser, print_machine
+
+PARTS = {
+    "streams": accuracy.whole_streams,
+    "unseen": accuracy.unseen_corpora,
+    "orders": accuracy.orders,
+    "feedback": accuracy.feedback,
+    "floods": accuracy.floods,
+    "swaps": accuracy.swaps,
+    "endless": endurance.endless_words,
+    "afterwards": endurance.after_the_flood,
+    "cap": endurance.small_cap,
+}
+
+
+def main():
+    options = parser(__doc__)
+    options.add_argument("--kafka", metavar="HOST:PORT", help="a broker, for the two learners of `orders`")
+    options.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    options.add_argument("--messages", type=int, default=10_000_000, help="of never-repeated words")
+    options.add_argument(
+        "--half-lives", type=int, nargs="+", default=[10_000, 100_000], help="for `afterwards`"
+    )
+    arguments = options.parse_args()
+    print_machine()
+    for name in arguments.parts:
+        PARTS[name](arguments)
+
+
+if __name__ == "__main__":
+    main()
