@@ -31,6 +31,11 @@ def test_parts_charsets_html_and_headers_become_features():
     )
 
 
+def test_lines_may_end_in_a_bare_carriage_return():
+    mail = b"X-Spam-Flag: yes\nFrom: a@example.org\nSubject: hello\n\nfree prize\n"
+    assert phrases_of(mail.replace(b"\n", b"\r")) == phrases_of(mail)
+
+
 def test_a_producer_may_have_recoded_it():
     assert {phrase for phrase, _ in features_of(MAIL.decode("latin-1"))} == phrases_of(MAIL)
 

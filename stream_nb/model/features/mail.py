@@ -43,10 +43,11 @@ _MOST_PART_BYTES = 100_000
 _MOST_HEADER_CHARACTERS = 500
 _MOST_OF_ONE_HEADER = 8
 
+_LINE = r"[^\r\n]*+(?>\r*+\n|\r)"
 # Headers, up to one that ordinary text is unlikely to open with, and at least two in all.
-_HEADER = r"[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+"
+_HEADER = rf"[!-9;-~]++:{_LINE}(?:[ \t]{_LINE})*+"
 _OPENING = re.compile(
-    rf"(?:From [^\n]*+\n)?(?={_HEADER}[!-9;-~]++:)(?:{_HEADER}){{0,500}}?"
+    rf"(?:From {_LINE})?(?={_HEADER}[!-9;-~]++:)(?:{_HEADER}){{0,500}}?"
     r"(?i:from|received|return-path|message-id|mime-version|content-type):"
 )
 _FILTER_TAG = re.compile(
