@@ -69,9 +69,8 @@ class _Results:
         self.messages[fold] += np.bincount(lengths, minlength=len(LENGTHS))
         outputs = [rule.score(texts) for rule in rules]
         places = {class_name(label): at for at, label in enumerate(outputs[0].classes)}
-        truths = np.array(
-            [places.get(class_name(record.label), -1) for record in batch]
-        )  # -1: in this fold only
+        # -1 stands for a class that only this fold has.
+        truths = np.array([places.get(class_name(record.label), -1) for record in batch])
         is_right = np.array([output.probabilities.argmax(axis=1) == truths for output in outputs])
         for at, output in enumerate(outputs):
             self.right[at, fold] += np.bincount(lengths[is_right[at]], minlength=len(LENGTHS))

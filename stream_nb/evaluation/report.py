@@ -40,9 +40,8 @@ def _roc_lines(evaluation: Evaluation, shown: list[str]) -> list[dict[str, Any]]
     for name in shown[-1:] if len(evaluation.summary.classes) == 2 else shown:  # two would mirror each other
         if curve := evaluation.figures.roc(name):
             x, y = np.unique(np.round(curve, 4), axis=1).tolist()
-            lines.append(
-                {"name": html.escape(name, quote=False), "x": x, "y": y}
-            )  # Plotly reads tags in names
+            # Plotly reads tags in names.
+            lines.append({"name": html.escape(name, quote=False), "x": x, "y": y})
     return lines
 
 

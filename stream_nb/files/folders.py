@@ -38,9 +38,8 @@ def read_folder(root: Path, encoding: str, *, needs_labels: bool, doing: str | N
             (name, key) for name in names for key in (mboxes[name].keys() if name in mboxes else [""])
         ]
         if needs_labels:
-            random.Random(0).shuffle(
-                messages
-            )  # a stream of one class after another would be like no real one
+            # A stream of one class after another would be like no real one.
+            random.Random(0).shuffle(messages)
         for name, key in with_progress(messages, doing, len(messages)):
             if name in mboxes:
                 id, text = f"{name}#{int(key) + 1}", as_string(mboxes[name].get_bytes(key))

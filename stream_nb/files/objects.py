@@ -5,7 +5,7 @@ from typing import Any
 
 from stream_nb.errors import InputError
 from stream_nb.files.options import FileOptions
-from stream_nb.files.records import ID_NAMES, LABEL_NAMES, TEXT_NAMES, Record
+from stream_nb.files.records import ID_NAMES, LABEL_NAMES, TEXT_NAMES, Record, where
 from stream_nb.streaming.documents import Document, decode_json, getter
 from stream_nb.streaming.layout import Layout
 
@@ -33,7 +33,7 @@ def read_objects(
             own = own or _layout_of(document, options, target or Layout())
             text, label = own.label_in(document) if needs_labels else (own.message_in(document)[1], None)
         except InputError as error:
-            raise InputError(f"{Record(place, None, '', None).where}: {error}") from None
+            raise InputError(f"{where(place)}: {error}") from None
         id = own.id_in(document)
         if target and own.paths != target.paths:
             moved = {own.id_path, *own.text_paths, *target.text_paths, *([own.label_path] * needs_labels)}

@@ -15,6 +15,10 @@ _BATCH_BYTES = 4 << 20
 _Item = TypeVar("_Item")
 
 
+def where(place: int | str) -> str:
+    return f"line {place}" if isinstance(place, int) else place
+
+
 class Record(NamedTuple):
     place: int | str  # a line's number, or words such as "item 7"
     id: Any
@@ -24,7 +28,7 @@ class Record(NamedTuple):
 
     @property
     def where(self) -> str:
-        return f"line {self.place}" if isinstance(self.place, int) else self.place
+        return where(self.place)
 
     def document(self, layout: Layout) -> Document:
         if self.whole is None:

@@ -200,10 +200,8 @@ def soften(scores: Floats, base: Floats) -> Floats:
         first = second = -math.inf
         for column in range(len(base)):
             scores[message, column] += base[column]
-            first, second = (
-                max(first, scores[message, column]),
-                max(second, min(first, scores[message, column])),
-            )
+            second = max(second, min(first, scores[message, column]))
+            first = max(first, scores[message, column])
         if 0 < first - second < math.inf:
             factors[message] = math.asinh((first - second) / _WIDE_LEAD) * _WIDE_LEAD / (first - second)
         for column in range(len(base)):

@@ -194,8 +194,6 @@ class Counts:
             self.tags = enlarged(self.tags, len(self.cells))
 
     def _fit_classes_and_rows(self) -> None:
-        if len(self.totals) < len(self.classes):
-            self.totals = enlarged(self.totals, len(self.classes))
-        if len(self.stamps) < self.vocabulary.capacity:
-            self.blocks = enlarged(self.blocks, self.vocabulary.capacity)
-            self.stamps = enlarged(self.stamps, self.vocabulary.capacity)
+        self.totals = at_least(self.totals, len(self.classes))
+        self.blocks = at_least(self.blocks, self.vocabulary.capacity)
+        self.stamps = at_least(self.stamps, self.vocabulary.capacity)

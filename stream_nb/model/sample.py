@@ -22,14 +22,12 @@ class Member(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class Sample:
-    def __init__(self, size: float, bound: float = math.inf) -> None:
+    def __init__(self, size: float) -> None:
         self.size = size
-        self.bound = bound  # no message of a higher rank can be a member
+        self.bound = math.inf  # no message of a higher rank can be a member
         self._members: dict[tuple[str, bytes], Member] = {}
 
     def offer(self, texts: Sequence[bytes], labels: Iterable[str], weight: int, half_lives: float) -> None:
-        if not self.size:
-            return
         # A checksum, stirred, is uniform enough. Most messages fail on it, and need no logarithm.
         reach = -math.expm1(-(2 ** min(self.bound + half_lives, 10))) * 2**32 + 2
         draws = [zlib.crc32(text) * 0x9E3779B1 & 0xFFFFFFFF for text in texts]

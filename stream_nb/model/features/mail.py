@@ -39,9 +39,10 @@ STRUCTURE, LINKS = "mail", "link"
 
 _MOST_CHARACTERS = 1 << 20  # text comes first, and attachments are not read
 _MOST_PARTS = 100
-_MOST_PART_BYTES = 100_000
+_MOST_PART_CHARACTERS = 100_000
 _MOST_HEADER_CHARACTERS = 500
 _MOST_OF_ONE_HEADER = 8
+_MALFORMED = ValueError, TypeError, LookupError  # what the library raises on malformed parameters
 
 _LINE = r"[^\r\n]*+(?>\r*+\n|\r)"
 # Headers, up to one that ordinary text is unlikely to open with, and at least two in all.
@@ -76,9 +77,7 @@ def read_mail(text: str) -> tuple[Sections, str]:
         bodies += [_decoded(_bytes_of(value), None) for name in others for value in values[name]]
     for part in parts:
         structure.append(part.get_content_type())
-        with suppress(
-            ValueError, TypeError, IndexError, LookupError
-        ):  # the library's, on malformed parameters
+        with suppress(*_MALFORMED):
             if file := part.get_filename():
                 structure.append(f"file_{file.rpartition('.')[2][:8]}")
         # A multipart that has lost its boundary is shown as text by mail readers too.
@@ -106,13 +105,7 @@ def _parsed(text: str) -> tuple[Message, list[Message]]:
     try:
         message = BytesParser().parsebytes(data)
         return message, list(islice(message.walk(), _MOST_PARTS))
-    except (
-        RecursionError,
-        ValueError,
-        TypeError,
-        IndexError,
-        LookupError,
-    ):  # nested without end, or malformed
+    except (RecursionError, *_MALFORMED):
         message = BytesParser().parsebytes(data, headersonly=True)
         return message, [message]
 
@@ -120,9 +113,9 @@ def _parsed(text: str) -> tuple[Message, list[Message]]:
 def _part_text(part: Message) -> str:
     data: Any = part.get_payload(decode=True)
     charset = None
-    with suppress(ValueError, TypeError, IndexError, LookupError):
+    with suppress(*_MALFORMED):
         charset = part.get_content_charset()
-    return _decoded(data or b"", charset)[:_MOST_PART_BYTES]
+    return _decoded(data or b"", charset)[:_MOST_PART_CHARACTERS]
 
 
 def _visible_text(page: LexborHTMLParser) -> str:
