@@ -12,15 +12,14 @@ from stream_nb.model.choices import new_settings
 from stream_nb.model.labels import MAX_CLASSES
 from stream_nb.model.settings import ModelSettings
 from stream_nb.streaming.entries import ENTRY, Fit, Opening
-from stream_nb.streaming.layout import Layout
 from stream_nb.streaming.learner import Learner
-from stream_nb.streaming.records import Batch, Topic
+from stream_nb.streaming.records import Batch
 from stream_nb.streaming.replica import Replica
 from stream_nb.streaming.snapshots import SnapshotSearch, chunk_records
 from tests.support import reference
+from tests.support.logs import TOPIC, Topics, replay, restore
 from tests.support.reference import labelled, random_messages, replica_counts
 
-TOPIC = Topic("labels", "topic-id", 1 << 20)
 OPENING = ENTRY.seal(Opening(ModelSettings(), {}))
 
 
@@ -31,25 +30,8 @@ def batch_of(records, partition=0):
     return Batch(partition, offsets[-1] + 1, offsets, [0] * len(records), nothing, values, nothing)
 
 
-def replay(log, replica=None):
-    replica = replica or Replica()
-    for offset in range(replica.position, len(log)):
-        replica.apply(offset, log[offset])
-    return replica
-
-
-def restore(log, start):
-    search, replica = SnapshotSearch(start), Replica()
-    for offset in range(start, len(log)):
-        search.see(offset, log[offset])
-    if search.snapshot:
-        replica.restore(search.snapshot, search.as_of)
-    assert replica.position >= start
-    return replay(log, replica)
-
-
 def learner_on(replica, partitions=(0,), writer="writer", max_bytes=1 << 20):
-    learner = Learner(writer, Layout(), TOPIC, max_bytes)
+    learner = Learner(writer, Topics().reader(), TOPIC, max_bytes)
     learner.assign(partitions, replica)
     return learner
 
@@ -216,7 +198,7 @@ def test_replicas_equal_the_offline_counts_under_any_schedule(seed):
         def __init__(self):
             self.writer, self.snapshots = f"{choose.random()}", 0
             self.replica = restore(log, start)
-            self.learner = Learner(self.writer, Layout(), TOPIC, 600)
+            self.learner = Learner(self.writer, Topics().reader(), TOPIC, 1000)
             self.positions = self.learner.assign(topic, self.replica)
 
         def follow(self):
@@ -268,8 +250,8 @@ def test_replicas_of_a_default_model_agree_through_fits_fading_eviction_and_snap
         learner.add(batch_of(list(enumerate(labelled(texts, labels)))[start : start + 30]))
         log += learner.flush(live, 0).deltas
         counted.update(live.apply(len(log) - 1, log[-1]).labels)
-        if trial := live.trial_if_due():
-            log.append(ENTRY.seal(Fit(trial.fitted())))
+        if due := live.fit_if_due():
+            log.append(ENTRY.seal(due[0]()))
         if choose.random() < 0.2:
             log += chunk_records(*replay(log, live).snapshot(), "writer", start, 1 << 20)
         replay(log, live)
@@ -293,4 +275,4 @@ def test_a_replica_never_fits():
     log += flush(learner_on(replica := replay(log)), replica, *"ab" * 30).deltas
     replay(log, replica).score(["some words"])
     assert replica.snapshot()[0].stacking is None
-    assert replica.trial_if_due() is not None
+    assert replica.fit_if_due() is not None

@@ -3,11 +3,13 @@ import json
 
 import pytest
 
+from stream_nb.model.labels import Classes
 from stream_nb.streaming.layout import MAX_RECORD_BYTES, Layout
 from stream_nb.streaming.records import Batch, Topic
 from stream_nb.streaming.rejects import Reason, Reject, UnusableError, fitting
 from stream_nb.streaming.scorer import score_batch, why_not_ready
-from tests.test_model_log import OPENING, TOPIC, learn, replay
+from tests.support.logs import TOPIC, Topics, replay
+from tests.test_model_log import OPENING, learn
 
 
 def reason_of(read, *arguments):
@@ -30,12 +32,17 @@ def reason_of(read, *arguments):
         (b'{"text": "", "label": 0.5}', "invalid_label"),
         (b'{"text": "", "label": ["a"]}', "invalid_label"),
         (b'{"text": "", "label": ""}', "invalid_label"),
-        (b'{"text": "", "label": "a", "retract": true}', "retraction"),
+        (b'{"text": "", "label": "a", "retract": true}', "missing_id"),
+        (b'{"id": 1, "text": "", "label": "a", "retract": "false"}', "invalid_retract"),
+        (b'{"id": "", "label": "a"}', "missing_text"),
         pytest.param(b" " * (MAX_RECORD_BYTES + 1), "too_large", id="huge"),
     ],
 )
 def test_why_a_label_cannot_be_used(value, reason):
-    assert reason_of(Layout().read_label, value) == reason
+    values = [b'{"text": "", "label": "a"}', value] * 2
+    batch = Batch(0, 4, range(4), [0] * 4, [None] * 4, values)
+    _, rejects = Topics().reader().run(batch, TOPIC, Classes(), has_ledger=True)
+    assert [(reject.offset, reject.error.reason) for reject in rejects] == [(1, reason), (3, reason)]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +54,8 @@ def test_why_a_label_cannot_be_used(value, reason):
     ],
 )
 def test_labels_as_real_producers_write_them(value, expected):
-    assert repr(Layout().read_label(value)) == repr(expected)
+    (found,) = Layout().read_feedback([value])
+    assert repr((found.text, found.label)) == repr(expected)
 
 
 def test_paths():

@@ -10,18 +10,27 @@ from typing import Any
 
 import click
 
-from stream_nb.cli import offline
+from stream_nb.cli import live, offline
 from stream_nb.cli.options import FILE, build, config_option, json_option, options_of
 from stream_nb.errors import StreamNBError
-from stream_nb.files.options import FileOptions
+from stream_nb.files.options import FileOptions, SendOptions
 from stream_nb.model.options import ModelOptions
 from stream_nb.service.settings import Settings
 
 # Each role accepts the other's flags without listing them, so that one command line serves both.
-_SCORER_ONLY = {"min_labels", "messages_topic", "predictions_topic", "keep", "message_format"}
-_LEARNER_ONLY = {"labels_topic", "label_path", "snapshot_interval"}
+_SCORER_ONLY = {"min_labels", "predictions_topic", "keep"}
+_LEARNER_ONLY = {
+    "labels_topic",
+    "label_path",
+    "source_path",
+    "reporter_path",
+    "source_rank",
+    "reporter_limit",
+}
+_LEARNER_ONLY |= {"ledger_size", "snapshot_interval", "erase_within"}
 _PATHS = {"id_path", "text_path", "label_path"}
 _SEND = _PATHS | {"name", "kafka", "data", "client", "labels_topic", "messages_topic", "partitions"}
+_SEND |= {"source_path", "reporter_path"}
 _DEMO = _PATHS | {"name", "kafka", "client", "min_labels"} | {field.name for field in fields(ModelOptions)}
 
 
@@ -54,8 +63,11 @@ for command in (
     offline.evaluate,
     offline.compare,
     offline.model,
+    live.labels,
 ):
     main.add_command(command)
+for command in live.export, live.import_, live.pin, live.unpin, live.compare:
+    offline.model.add_command(command)
 
 
 @main.command()
@@ -95,7 +107,7 @@ def scorer(**values: Any) -> None:
 @click.option("--rate", type=click.FloatRange(0, min_open=True), help="At most this many records a second.")
 @config_option
 @options_of(Settings, _SEND)
-@options_of(FileOptions)
+@options_of(SendOptions)
 def send(file: str, role: str, rate: float | None, **values: Any) -> None:
     """Publish FILE as labels or as messages.
 
@@ -103,7 +115,7 @@ def send(file: str, role: str, rate: float | None, **values: Any) -> None:
     """
     from stream_nb.cli.send import send_file
 
-    click.echo(send_file(file, role, rate, build(Settings, values), build(FileOptions, values)))
+    click.echo(send_file(file, role, rate, build(Settings, values), build(SendOptions, values)))
 
 
 @main.command()

@@ -6,24 +6,24 @@ from typing import Any
 
 import click
 
-from stream_nb.cli.options import FILE, build, config_option, json_option, options_of
+from stream_nb.cli.options import (
+    FILE,
+    MODEL,
+    NEW_FILE,
+    build,
+    config_option,
+    in_a_folder,
+    json_option,
+    options_of,
+)
 from stream_nb.files.options import FileOptions
 from stream_nb.model.options import ModelOptions
 from stream_nb.model.settings import FIXED_SETTINGS
 
-_MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
-_NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 _ALL_SETTINGS = {field.name for field in fields(ModelOptions)}
 _FIXED = set(FIXED_SETTINGS)  # a stored model has its own
 
-_model_option = click.option("--model", "model_path", type=_MODEL, required=True, help="The model file.")
-
-
-def _in_a_folder(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
-    """Checked before the work, which may be long."""
-    if path and not path.parent.is_dir():
-        raise click.BadParameter(f"there is no folder {str(path.parent)!r}")
-    return path
+_model_option = click.option("--model", "model_path", type=MODEL, required=True, help="The model file.")
 
 
 def _choices(values: dict[str, Any]) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def _choices(values: dict[str, Any]) -> dict[str, Any]:
 @click.command()
 @click.argument("file", type=FILE)
 @click.option(
-    "--model", "model_path", type=_NEW_FILE, callback=_in_a_folder, required=True, help="The model file."
+    "--model", "model_path", type=NEW_FILE, callback=in_a_folder, required=True, help="The model file."
 )
 @click.option(
     "--no-sample", is_flag=True, help="Leave the sample, which holds messages' text, out of the file."
@@ -105,9 +105,9 @@ def explain(
     "--delay", default=0, type=click.IntRange(0), metavar="N", help="Learn each label N messages late."
 )
 @click.option("--test", type=FILE, help="Learn all of FILE, and then score this labelled file.")
-@click.option("--model", "model_path", type=_MODEL, help="Start from this model, which is left as it is.")
+@click.option("--model", "model_path", type=MODEL, help="Start from this model, which is left as it is.")
 @click.option(
-    "--report", type=_NEW_FILE, callback=_in_a_folder, help="Also write an HTML page with the curves."
+    "--report", type=NEW_FILE, callback=in_a_folder, help="Also write an HTML page with the curves."
 )
 @click.option(
     "--false-positives",
@@ -186,12 +186,12 @@ def compare(file: str, as_json: bool, **values: Any) -> None:
 
 @click.group()
 def model() -> None:
-    """Work with a stored model."""
+    """Inspect a model file; back up, import, pin or compare a live model."""
 
 
 @model.command()
-@click.argument("path", type=_MODEL, required=False)
-@click.option("--model", "model_path", type=_MODEL, help="The model file, in place of PATH.")
+@click.argument("path", type=MODEL, required=False)
+@click.option("--model", "model_path", type=MODEL, help="The model file, in place of PATH.")
 @click.option(
     "--top", default=10, type=click.IntRange(1), show_default=True, help="Words to list for each class."
 )

@@ -39,7 +39,7 @@ def training(trained: Trained, path: Path) -> str:
     return (
         f"Learned {trained.messages:,} messages. {click.format_filename(path)} now holds "
         f"{sum(trained.class_counts.values()):,.0f}, with {trained.vocabulary_size:,} features.\n\n"
-        + _table(
+        + table(
             ["class", "messages"], ([label, f"{count:,.0f}"] for label, count in trained.class_counts.items())
         )
     )
@@ -53,7 +53,7 @@ def inspection(model: TextClassifier, top_words: dict[Label, list[tuple[str, flo
     return (
         f"{sum(counts.values()):,.0f} messages and {model.vocabulary_size:,} features. "
         f"Model: {printable(described(model.settings))}.\n\n"
-        + _table(["class", "messages", "top words"], rows, last="left")
+        + table(["class", "messages", "top words"], rows, last="left")
     )
 
 
@@ -103,9 +103,9 @@ def evaluation(summary: Summary, settings: ModelSettings) -> str:
         [
             f"{summary.messages:,} messages: {summary.method}. Model: {printable(described(settings))}.",
             "\n".join(figures),
-            _table(["class", "messages", "precision", "recall", "F1"], classes),
+            table(["class", "messages", "precision", "recall", "F1"], classes),
             f"Confusion matrix{cut}: a row for each label, and a column for each verdict.",
-            _table(["", *(range(1, len(shown) + 1) if is_numbered else shown)], confusion),
+            table(["", *(range(1, len(shown) + 1) if is_numbered else shown)], confusion),
             *([_thresholds(summary.thresholds)] if summary.thresholds else []),
         ]
     )
@@ -139,7 +139,7 @@ def comparison(result: Comparison) -> str:
         verdict = f"It is too close to tell apart from: {', '.join(result.too_close)}."
     return (
         f"Accuracy over {result.folds} folds, ± 2 standard deviations in points.\n\n"
-        + _table(["rule", "overall", *LENGTHS, "log loss"], rows)
+        + table(["rule", "overall", *LENGTHS, "log loss"], rows)
         + f"\n\nRecommended: --scoring {result.recommended}\n{verdict}"
     )
 
@@ -161,7 +161,7 @@ def _contributions(why: Explanation, top: int) -> str:
         [name, f"{part[first]:.2f}", f"{part[second]:.2f}", f"{part[first] - part[second]:+.2f}"]
         for name, part in [*parts, ("[score]", why.scores)]
     ]
-    return _table([why.scoring, first, second, f"for {class_name(first)}"], rows)
+    return table([why.scoring, first, second, f"for {class_name(first)}"], rows)
 
 
 def _thresholds(found: dict[str, Threshold | None]) -> str:
@@ -171,16 +171,18 @@ def _thresholds(found: dict[str, Threshold | None]) -> str:
         else [name, "none", "-", "-"]
         for name, one in found.items()
     ]
-    return _table(["within the budget", "threshold", "false positives", "recall"], rows)
+    return table(["within the budget", "threshold", "false positives", "recall"], rows)
 
 
 def _figure(value: float | None, form: str = ".2%") -> str:
     return "-" if value is None else format(value, form)
 
 
-def _table(headings: Sequence[Any], rows: Iterable[Sequence[Any]], last: str = "right") -> str:
+def table(
+    headings: Sequence[Any], rows: Iterable[Sequence[Any]], middle: str = "right", last: str = "right"
+) -> str:
     head, *body = ([printable(class_name(cell)) for cell in row] for row in [headings, *rows])
-    alignments = ["left", *["right"] * (len(head) - 2), last]
+    alignments = ["left", *[middle] * (len(head) - 2), last]
     return tabulate(body, head, disable_numparse=True, colalign=alignments if body else None)
 
 

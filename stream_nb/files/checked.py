@@ -1,4 +1,4 @@
-"""Checks a whole file before any of it is used. Half a file, sent again, would count its labels twice."""
+"""Checks a whole file before any of it is used. Half a file, sent again, could count labels twice."""
 
 import tempfile
 from collections import Counter
@@ -31,8 +31,8 @@ class CheckedFile:
     def __iter__(self) -> Iterator[Record]:
         self._spool.seek(0)
         for line in self._spool:
-            for place, id, text, label, whole in decode_json(line):
-                yield Record(place, id, text, self._corrections.get(label, label), whole)
+            for place, id, text, label, *rest in decode_json(line):
+                yield Record(place, id, text, self._corrections.get(label, label), *rest)
 
 
 @contextmanager

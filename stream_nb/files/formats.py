@@ -111,6 +111,9 @@ def _with_sound_labels(records: Iterable[Record]) -> Iterator[Record]:
     for record in records:
         if sound.get(record.label) is not type(record.label):
             try:
+                if record.label is None and record.whole and record.whole.get("retract"):
+                    yield record
+                    continue
                 if record.label is None:
                     raise InputError("it has no label")
                 classes = classes.including([checked_label(record.label)])

@@ -6,6 +6,7 @@ from typing import Any
 from stream_nb.errors import InputError
 from stream_nb.files.options import FileOptions
 from stream_nb.files.records import ID_NAMES, LABEL_NAMES, TEXT_NAMES, Record, where
+from stream_nb.model.labels import Label
 from stream_nb.streaming.documents import Document, decode_json, getter
 from stream_nb.streaming.layout import Layout
 
@@ -27,19 +28,35 @@ def read_objects(
     needs_labels: bool,
 ) -> Iterator[Record]:
     """The first object settles the fields. With a `target`, each is kept whole, in that layout."""
-    own = None
+    own, has_had_text = None, False
     for place, document in objects:
+        text: str | None
         try:
             own = own or _layout_of(document, options, target or Layout())
-            text, label = own.label_in(document) if needs_labels else (own.message_in(document)[1], None)
+            if options.takes_feedback and needs_labels:
+                text, label = _feedback(own, document, has_had_text)
+                has_had_text |= text is not None
+            else:
+                text, label = own.label_in(document) if needs_labels else (own.message_in(document)[1], None)
         except InputError as error:
             raise InputError(f"{where(place)}: {error}") from None
         id = own.id_in(document)
         if target and own.paths != target.paths:
+            origin = own.source_in(document), own.reporter_in(document)
             moved = {own.id_path, *own.text_paths, *target.text_paths, *([own.label_path] * needs_labels)}
             document = {name: value for name, value in document.items() if name not in moved}
-            document |= target.document(id, text, label)
-        yield Record(place, id, text, label, document if target else None)
+            document |= target.document(id, text, label, *origin)
+        yield Record(place, id, text or "", label, document if target else None)
+
+
+def _feedback(own: Layout, document: Any, has_had_text: bool) -> tuple[str | None, Label | None]:
+    """Until a text has been found, one under another name could make a whole file pass for corrections."""
+    found = own.feedback_in(document)
+    if found.text is None and found.label is not None and found.ref is None and not has_had_text:
+        known = {own.id_path, own.label_path, own.source_path, own.reporter_path}
+        if any(isinstance(value, str | dict | list) for name, value in document.items() if name not in known):
+            raise own.missing_text(". A correction by id may hold only a label, a source and a reporter")
+    return found.text, found.label
 
 
 def _layout_of(first: Any, options: FileOptions, usual: Layout) -> Layout:
@@ -53,7 +70,12 @@ def _layout_of(first: Any, options: FileOptions, usual: Layout) -> Layout:
         are_named = usual.text_paths != ("text",)  # paths that the user has named are not second-guessed
         texts = list(usual.text_paths) if are_named else [path(None, "text", TEXT_NAMES)]
     label = path(options.label_column, usual.label_path, LABEL_NAMES * (usual.label_path == "label"))
-    return Layout(path(options.id_column, usual.id_path, ID_NAMES), texts, label, flag_kind="column")
+    return Layout(
+        *(path(options.id_column, usual.id_path, ID_NAMES), texts, label),
+        flag_kind="column",
+        source_path=_found(document, [usual.source_path]),
+        reporter_path=_found(document, [usual.reporter_path]),
+    )
 
 
 def _found(document: Document, paths: Sequence[str]) -> str:

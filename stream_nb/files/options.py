@@ -1,6 +1,7 @@
 """How to read a file. Each field is a flag."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from stream_nb.options import option
 
@@ -22,3 +23,14 @@ class FileOptions:
         None, "A table's quotation marks are part of its text.", is_flag=True
     )
     exact_labels: bool = option(False, "Keep labels such as Spam and spam apart.", is_flag=True)
+
+    takes_feedback: ClassVar[bool] = False
+
+
+@dataclass(frozen=True)
+class SendOptions(FileOptions):
+    source: str | None = option(None, "Give every label this source, such as moderator or auto.")
+    reporter: str | None = option(None, "Give every label this reporter.")
+    no_ids: bool = option(False, "Leave ids out, as when they are only row numbers.", is_flag=True)
+
+    takes_feedback: ClassVar[bool] = True  # retractions, and labels with no text

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
-from stream_nb.streaming.documents import Document
+from stream_nb.streaming.documents import Document, put
 from stream_nb.streaming.layout import Layout
 
 TEXT_NAMES = ("text", "message", "body", "content", "sms", "review", "tweet", "comment", "sentence", "v2")
@@ -25,6 +25,8 @@ class Record(NamedTuple):
     text: str
     label: Any
     whole: Document | None = None  # a JSON object with its other fields, when it is to be sent
+    source: Any = None
+    reporter: Any = None
 
     @property
     def where(self) -> str:
@@ -32,9 +34,11 @@ class Record(NamedTuple):
 
     def document(self, layout: Layout) -> Document:
         if self.whole is None:
-            return layout.document(self.id, self.text, self.label)
-        if self.label is not None:
-            layout.relabel(self.whole, self.label)
+            return layout.document(self.id, self.text, self.label, self.source, self.reporter)
+        paths = layout.label_path, layout.source_path, layout.reporter_path
+        for path, value in zip(paths, (self.label, self.source, self.reporter), strict=True):
+            if value is not None:
+                put(self.whole, path, value)
         return self.whole
 
 

@@ -54,6 +54,8 @@ def _headers(head: Sequence[str], separator: str, options: FileOptions) -> Itera
                 texts=[at for at in texts if at is not None],
                 label=_column(names, options.label_column, LABEL_NAMES),
                 id=_column(names, options.id_column, ID_NAMES),
+                source=_column(names, None, ["source"]),
+                reporter=_column(names, None, ["reporter"]),
             )
 
 

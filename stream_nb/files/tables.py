@@ -19,6 +19,8 @@ class Shape(NamedTuple):
     texts: list[int]
     label: int | None = None
     id: int | None = None
+    source: int | None = None
+    reporter: int | None = None
 
 
 def read_rows(lines: Iterable[str], shape: Shape, options: FileOptions) -> Iterator[Record]:
@@ -66,7 +68,8 @@ def _row(line: int, cells: list[str], shape: Shape) -> Record:
     text = cells[shape.texts[0]] if len(shape.texts) == 1 else "\n".join([cells[at] for at in shape.texts])
     if spilled:  # past a last column of text, it is the rest of that text, split at its own separators
         text = f"{shape.separator} ".join([text, *spilled])
-    return Record(line, _filled(cells, shape.id), text, _filled(cells, shape.label))
+    id, label = _filled(cells, shape.id), _filled(cells, shape.label)
+    return Record(line, id, text, label, None, _filled(cells, shape.source), _filled(cells, shape.reporter))
 
 
 def _filled(cells: list[str], at: int | None) -> str | None:

@@ -20,6 +20,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Octets = NDArray[np.uint64]
 Rows = NDArray[np.uint32]
+Structs = NDArray[Any]  # with named fields
 Tags = NDArray[np.uint16]
 
 # Features are compared 16 bytes at a time, so every buffer of them ends with this much slack.

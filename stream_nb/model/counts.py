@@ -15,7 +15,8 @@ from stream_nb.kernels.counting import (
     find_cells,
     list_cells,
 )
-from stream_nb.kernels.jit import Ints, Rows
+from stream_nb.kernels.jit import Flags, Ints, Rows
+from stream_nb.model.decay import FADED, ONE
 from stream_nb.model.features.base import Features
 from stream_nb.model.growth import at_least, enlarged, grown
 from stream_nb.model.labels import Classes, Label
@@ -47,6 +48,7 @@ class Counts:
         self.live_features = 0
         self._idle: Ints | None = None  # as in a table, by row, for the rows unchanged since `_idle_tick`
         self._idle_tick = 0
+        self._ages = np.zeros(1, np.uint32)  # as in a table, by row. The last entry stands for later rows
 
     @property
     def has_evicted(self) -> bool:
@@ -95,6 +97,11 @@ class Counts:
         if table.idle is not None and self._idle is None:
             self._idle, self._idle_tick = np.zeros(self.vocabulary.size, np.int64), self.tick
             self._idle[rows] = table.idle[table.features] * is_first
+        if table.ages is not None and is_first:
+            self._ages = np.zeros(self.vocabulary.size + 1, np.uint32)
+            self._ages[rows] = table.ages[table.features]
+        elif is_subtracting:
+            self._ages.put(rows[self.stamps[rows] == 0], 0, mode="clip")
         self.free_empty_rows_and_columns()
 
     def table(self) -> CountTable:
@@ -118,8 +125,13 @@ class Counts:
             features=np.cumsum(is_live)[rows[by_column]] - 1,
             values=self.cells.take(found[by_column], axis=0),
             idle=idle,
+            ages=None if idle is None else self.ages(np.flatnonzero(is_live)),
         )
         return table if table.messages.all() else table.keeping(np.ones(len(found), np.bool_))
+
+    def ages(self, rows: Rows | Ints) -> Ints:
+        """The evictions that each row has outlived."""
+        return self._ages.take(rows, mode="clip").astype(np.int64)
 
     def filled_cells(self) -> tuple[Ints, Ints]:
         """The row and place of each cell that holds counts, row by row."""
@@ -136,20 +148,29 @@ class Counts:
         row, columns = self.vocabulary.rows(*pack_names([feature]), admit=False), np.arange(len(self.classes))
         return self.cells_at(row.repeat(len(columns)), columns)
 
-    def cells_of(self, table: CountTable) -> Ints:
-        """What is here of each of the table's cells."""
+    def cells_of(self, table: CountTable, least_age: int = 0) -> Ints:
+        """What is here of each of the table's cells, in rows that have outlived so many evictions."""
         if not all(label in self.classes for label in table.labels):
             raise InputError(NOT_LEARNED)
         rows = self.vocabulary.rows(*as_buffer(table.names, table.lengths), admit=False)[table.features]
+        if least_age:
+            rows *= self.ages(rows) >= least_age
         return self.cells_at(rows, np.repeat(self.admit(table.labels), table.sizes))
 
-    def within(self, table: CountTable) -> CountTable:
-        """As much of the table as is here to be taken away."""
-        held = self.cells_of(table)
+    def within(self, table: CountTable, least_age: int = 0, *, is_rounded: bool = False) -> CountTable:
+        """As much of the table as is here to be taken away, with any crumbs that rounding would leave."""
+
+        def is_crumb(left: Ints, held: Ints) -> Flags:
+            found: Flags = left <= np.clip(held >> 12, FADED // 2, ONE // 2) * is_rounded
+            return found
+
+        held = self.cells_of(table, least_age)
         left = np.maximum(held - table.values, 0)
-        left[left[:, MESSAGES] <= held[:, MESSAGES] >> 12] = 0  # all that rounding leaves of a faded label
+        left[is_crumb(left[:, MESSAGES], held[:, MESSAGES])] = 0
         left[:, OCCURRENCES] = left.max(axis=1)
-        return replace(table, values=held - left).keeping(held[:, MESSAGES] > 0)
+        messages = self.totals[self.admit(table.labels), MESSAGES]
+        taken = np.where(is_crumb(messages - table.messages, messages), messages, table.messages)
+        return replace(table, messages=taken, values=held - left).keeping(held[:, MESSAGES] > 0)
 
     def rebuild(self, table: CountTable) -> None:
         """Hold just this table's counts, with no gaps. Rows and columns are renumbered."""

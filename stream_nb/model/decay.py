@@ -20,21 +20,25 @@ class Decay:
     half_life: int | None
 
     def unit(self, clock: int) -> int:
-        return _UNITS[self._step(clock) % _STEPS_AN_ERA]
+        return _UNITS[self.step(clock) % _STEPS_AN_ERA]
 
     def half_lives(self, clock: int) -> float:
-        return self._step(clock) / _STEPS_A_HALF_LIFE
+        return self.step(clock) / _STEPS_A_HALF_LIFE
 
     def steady_for(self, clock: int) -> int:
         """How many labels from now on have the same unit."""
         if self.half_life is None:
             return 1 << 62
-        return -(-(self._step(clock) + 1) * self.half_life // _STEPS_A_HALF_LIFE) - clock
+        return -(-(self.step(clock) + 1) * self.half_life // _STEPS_A_HALF_LIFE) - clock
 
     def shrinkage(self, clock: int, later: int) -> float:
         """What stored counts are multiplied by in between."""
-        eras = self._step(later) // _STEPS_AN_ERA - self._step(clock) // _STEPS_AN_ERA
+        eras = self.step(later) // _STEPS_AN_ERA - self.step(clock) // _STEPS_AN_ERA
         return 2.0 ** (-_HALF_LIVES_AN_ERA * eras)
 
-    def _step(self, clock: int) -> int:
+    def weight(self, step: int, clock: int) -> float:
+        """What a label that was learned at this step has come to weigh."""
+        return self.unit(clock) * 2 ** (min(step - self.step(clock), 0) / _STEPS_A_HALF_LIFE)
+
+    def step(self, clock: int) -> int:
         return 0 if self.half_life is None else clock * _STEPS_A_HALF_LIFE // self.half_life

@@ -23,4 +23,5 @@ def after_eviction(counts: Counts, cap: int) -> CountTable:
     worth *= 1 + counts.vocabulary.lots(rows) * 1e-9  # so that ties favour no part of the alphabet
     is_kept = np.zeros(len(rows), np.bool_)
     is_kept[counts.vocabulary.greatest(rows, worth, int(cap * _KEPT_SHARE))] = True
-    return replace(table, idle=idle + 1).keeping(is_kept[table.features])
+    ages = counts.ages(rows) + 1
+    return replace(table, idle=idle + 1, ages=ages).keeping(is_kept[table.features])

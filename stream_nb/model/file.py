@@ -21,16 +21,22 @@ class StoredModel(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True
     settings: ModelSettings
     counts: PackedTable
     stacking: Stacking | None = None
+    stream: bytes | None = None  # in a backup of a live model: its cursors and ledger
 
 
 MODEL_FILE = Envelope[StoredModel]("model file", b"SNBMODEL", 1, StoredModel)
 
 
-def model_bytes(settings: ModelSettings, store: Store, *, with_sample: bool = True) -> bytes:
+def model_bytes(
+    settings: ModelSettings, store: Store, *, with_sample: bool = True, stream: bytes | None = None
+) -> bytes:
     stacking = store.stacking
     if stacking and not with_sample:
         stacking = replace(stacking, awaited=max(stacking.awaited, len(store.sample.members()) // 2, 1))
-    return MODEL_FILE.seal(StoredModel(settings, store.table(with_sample=with_sample).pack(), stacking))
+    table = store.table(with_sample=with_sample).pack()
+    if stream is None:  # only a ledger needs them
+        table.ages = None
+    return MODEL_FILE.seal(StoredModel(settings, table, stacking, stream))
 
 
 def model_from(data: bytes, choices: Choices) -> tuple[ModelSettings, Store]:

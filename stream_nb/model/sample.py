@@ -7,9 +7,11 @@ cannot matter and samples merge. Under a half-life, ranks fall by one each half-
 import heapq
 import math
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 from stream_nb.model.features.rich import MAX_TEXT_BYTES
 
@@ -51,6 +53,13 @@ class Sample:
                 if (left := member.weight - gone.weight) > member.weight / 1000:  # less is rounding's
                     self._members[gone.label, gone.text] = msgspec.structs.replace(member, weight=left)
 
+    def remove_copies(self, digests: Iterable[int], weight: int) -> None:
+        """Take away a copy of this weight for each `member_digest`."""
+        copies, members = Counter(digests), self._members.values()
+        found = [(member, copies[member_digest(member.label, member.text)]) for member in members]
+        if gone := [msgspec.structs.replace(one, weight=count * weight) for one, count in found if count]:
+            self.remove(gone)
+
     def members(self) -> list[Member]:
         """By rank."""
         self._trim()
@@ -72,6 +81,11 @@ class Sample:
             for member in gone:
                 del self._members[member.label, member.text]
             self.bound = last.rank
+
+
+def member_digest(label: str, text: bytes) -> int:
+    """Names a message without repeating its text."""
+    return xxh3_64_intdigest(text, zlib.crc32(label.encode()))
 
 
 def rescaled(members: Iterable[Member], factor: float, shift: float = 0) -> list[Member]:

@@ -1,7 +1,7 @@
 """All that a model has learned: its counts and sample, under its half-life and its cap."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +26,7 @@ class Store:
         self.counts = Counts()
         self.sample = Sample(settings.sample_size)
         self.clock = 0  # labels learned
+        self.evictions = 0
         self.unit = ONE  # what a label weighs now
         self.stacking: Stacking | None = None
         self._settings, self.decay, self._cap = settings, Decay(settings.half_life), settings.feature_cap
@@ -40,7 +41,10 @@ class Store:
 
     def learn(self, texts: list[str], labels: list[Any]) -> None:
         """Add each message's features to its label's class."""
-        prepared, distinct, numbers = self._checked(texts, labels)
+        self.learn_numbered(*self._checked(texts, labels))
+
+    def learn_numbered(self, prepared: list[bytes], distinct: list[Label], numbers: Ints) -> None:
+        """The same, from what the extractor has prepared and each label's number among the distinct ones."""
         counts, names, classes, done = self.counts, list(map(class_name, distinct)), None, 0
         try:
             for features in self._chunks(prepared):
@@ -72,8 +76,26 @@ class Store:
         for text, label in zip(texts, labels, strict=True):
             table = self._apart([text], [label])
             if weight := self._remaining_weight(table):
-                self.counts.add(-self.counts.within(table.scaled(weight / ONE)), is_exact=False)
+                held = self.counts.within(table.scaled(weight / ONE), is_rounded=True)
+                self.counts.add(-held, is_exact=False)
                 self.sample.remove(rescaled(table.members, weight / ONE))
+
+    def take_back(self, table: CountTable, members: Iterable[int], step: int, evictions: int) -> None:
+        """Remove labels that were learned at this step of the decay, and after so many evictions.
+
+        `table` has their unfaded counts, and `members` their digests. No count falls below zero.
+        """
+        weight = self.decay.weight(step, self.clock)
+        is_here = [label in self.counts.classes for label in table.labels]  # a class can fade away
+        table = replace(table, messages=table.messages * is_here)
+        if weight != ONE or not all(is_here):
+            table = table.scaled(weight / ONE)
+        if table.labels:
+            held = self.counts.within(
+                table, self.evictions - evictions, is_rounded=bool(self.decay.half_life)
+            )
+            self.counts.add(-held, is_exact=False)
+            self.sample.remove_copies(members, round(weight))
 
     def add(self, table: CountTable, *, is_later: bool = True) -> None:
         """Add what another store learned: after all that is here, or else over the same time."""
@@ -150,3 +172,4 @@ class Store:
     def _keep_to_cap(self) -> None:
         if self._cap and self.counts.live_features > self._cap:
             self.counts.rebuild(after_eviction(self.counts, self._cap))
+            self.evictions += 1

@@ -26,6 +26,7 @@ class PackedTable(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True
     clock: int = 0
     idle: bytes | None = None
     members: list[Member] = []
+    ages: bytes | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,7 @@ class CountTable:
     clock: int = 0  # the labels learned, where a half-life or a sample needs it
     idle: Ints | None = None  # after any eviction: for each feature, the evictions since it last changed
     members: list[Member] = field(default_factory=list)  # of the sample
+    ages: Ints | None = None  # beside `idle`, where it matters: the evictions that each has outlived
 
     def __neg__(self) -> "CountTable":
         return replace(self, messages=-self.messages, values=-self.values)
@@ -84,6 +86,7 @@ class CountTable:
             features=np.cumsum(is_used)[features] - 1,
             values=self.values.compress(is_kept, axis=0),
             idle=None if self.idle is None else self.idle[is_used],
+            ages=None if self.ages is None else self.ages[is_used],
         )
 
     def pack(self) -> PackedTable:
@@ -96,8 +99,9 @@ class CountTable:
             steps=np.diff(self.features, prepend=0).astype("<i4").tobytes(),  # these compress well
             values=self.values.astype("<i8", copy=False).tobytes(),
             clock=self.clock,
-            idle=None if self.idle is None else self.idle.astype("<u4").tobytes(),
+            idle=_packed(self.idle),
             members=self.members,
+            ages=_packed(self.ages),
         )
 
     @classmethod
@@ -113,8 +117,9 @@ class CountTable:
                 features=np.cumsum(np.frombuffer(packed.steps, "<i4"), dtype=np.int64),
                 values=np.frombuffer(packed.values, "<i8").astype(np.int64).reshape(-1, 2),
                 clock=packed.clock,
-                idle=None if packed.idle is None else np.frombuffer(packed.idle, "<u4").astype(np.int64),
+                idle=_unpacked(packed.idle),
                 members=packed.members,
+                ages=_unpacked(packed.ages),
             )
             classes = len(Classes().including(table.labels))
         except (InputError, OverflowError, ValueError) as error:
@@ -125,10 +130,18 @@ class CountTable:
             and (table.sizes >= 0).all()
             and table.lengths.sum() == len(table.names)
             and table.lengths.all()
-            and (table.idle is None or len(table.idle) == len(table.lengths))
+            and all(part is None or len(part) == len(table.lengths) for part in (table.idle, table.ages))
             and table.clock >= 0
             and all(0 <= member.weight < 2**62 and math.isfinite(member.rank) for member in table.members)
             and ((table.features >= 0) & (table.features < len(table.lengths))).all()
         ):
             raise FormatError("its counts are malformed: their lengths disagree")
         return table
+
+
+def _packed(evictions: Ints | None) -> bytes | None:
+    return None if evictions is None else evictions.astype("<u4").tobytes()
+
+
+def _unpacked(evictions: bytes | None) -> Ints | None:
+    return None if evictions is None else np.frombuffer(evictions, "<u4").astype(np.int64)

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from stream_nb.ledger.outcomes import OUTCOMES
 from stream_nb.model.labels import class_name
 from stream_nb.monitoring.drift import RecentShare
+from stream_nb.monitoring.feedback import FeedbackFigures
 from stream_nb.monitoring.latency import Latency
 from stream_nb.streaming.rejects import Reason, Reject
-from stream_nb.streaming.replica import Learned, Summary
 from stream_nb.streaming.scorer import Predictions
+from stream_nb.streaming.state import Learned, Summary
 
 PREFIX = "stream_nb_"
 
@@ -24,6 +26,10 @@ class Metrics:
 
         self._labels = counter("labels", "Labels that this learner counted.", "class")
         self._predictions = counter("predictions", "Predictions that this scorer made.", "class")
+        self._outcomes = counter(
+            "label_outcomes", "What became of this learner's labels.", "source", "outcome"
+        )
+        self._overrides = counter("overrides", "Predictions that took a moderator's label.")
         self._rejects = counter("rejects", "Records that could not be used.", "topic", "reason")
         self._tombstones = counter("tombstones", "Records with no value, which are skipped.", "topic")
         self._lost = counter("lost_records", "Offsets that retention deleted before they were read.", "topic")
@@ -46,6 +52,13 @@ class Metrics:
             ("vocabulary_size", "Distinct features in the model.", lambda: summary().vocabulary_size),
             ("model_version", "Deltas and fits that have changed the model.", lambda: summary().version),
             ("model_age_seconds", "Time since the model last changed.", lambda: age_seconds(summary())),
+            (
+                "pinned_version",
+                "The version that scorers are held at.",
+                lambda: _or_nan(summary().pinned_version),
+            ),
+            ("ledger_ids", "Message ids that the ledger remembers.", lambda: summary().ids),
+            ("undone_labels", "Records that have ever been undone.", lambda: summary().history.undone),
             ("ready", "1 when /readyz succeeds, else 0.", is_ready),
         ):
             gauge(name, documentation).set_function(function)
@@ -57,6 +70,8 @@ class Metrics:
             PREFIX + "prediction_latency_seconds",
             "From a message's timestamp to its acknowledged prediction.",
         )
+        self.feedback = FeedbackFigures(PREFIX)
+        self.registry.register(self.feedback)
         self.registry.register(self.label_latency)
         self.registry.register(self.prediction_latency)
         self.http_latency = Histogram(
@@ -70,18 +85,30 @@ class Metrics:
         self._tombstones.labels(topic)
         self._lost.labels(topic)
 
+    def watch_sources(self, sources: Iterable[str]) -> None:
+        for source in sources:
+            for outcome in OUTCOMES[1:-1]:
+                self._outcomes.labels(source, outcome)
+
     def count_learned(self, learned: Learned, *, is_own: bool) -> None:
         """The ratio follows the whole model. Counters take only a learner's own work, so that they sum."""
         self._new_share.add(learned.new_words, learned.words)
+        self.feedback.add_labels(learned.labels)
+        self.feedback.add_checks(learned.checks, learned.names)
         if is_own:
+            for source, outcome, count in learned.outcomes:
+                self._outcomes.labels(source, outcome).inc(count)
             for name, count in learned.labels.items():
                 self._labels.labels(name).inc(count)
             self._learned_words.inc(learned.words)
             self._new_words.inc(learned.new_words)
 
     def count_predictions(self, predictions: Predictions) -> None:
-        for label, count in predictions.by_class().items():
-            self._predictions.labels(class_name(label)).inc(count)
+        by_class = {class_name(label): count for label, count in predictions.by_class().items()}
+        for name, count in by_class.items():
+            self._predictions.labels(name).inc(count)
+        self.feedback.add_predictions(by_class)
+        self._overrides.inc(predictions.overrides)
         self._scored_words.inc(predictions.words)
         self._known_words.inc(predictions.known_words)
         self._known_share.add(predictions.known_words, predictions.words)
@@ -103,3 +130,7 @@ class Metrics:
 
 def age_seconds(summary: Summary) -> float:
     return max(0, time.time() - summary.time_ms / 1000) if summary.version else math.nan
+
+
+def _or_nan(value: int | None) -> float:
+    return math.nan if value is None else value

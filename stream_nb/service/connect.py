@@ -2,12 +2,16 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
 from stream_nb.errors import UnavailableError
+from stream_nb.ledger.sources import Sources
 from stream_nb.service.settings import Settings
 from stream_nb.streaming.layout import Layout
+from stream_nb.streaming.reading import LabelReader
+from stream_nb.transport.archive import TopicArchive
 from stream_nb.transport.log import Log, Offsets
 
 _START_SECONDS = 20
@@ -44,8 +48,20 @@ def open_log(settings: Settings) -> Log:
 
 def layout_of(settings: Settings) -> Layout:
     return Layout(
-        settings.id_path, settings.text_path, settings.label_path, settings.keep, settings.message_format
+        *(settings.id_path, settings.text_path, settings.label_path, settings.keep, settings.message_format),
+        source_path=settings.source_path,
+        reporter_path=settings.reporter_path,
     )
+
+
+@contextmanager
+def label_reader(settings: Settings, log: Log) -> Iterator[LabelReader]:
+    """For one thread."""
+    with (
+        closing(TopicArchive(log, lambda: log.ensure(settings.topic("labels")))) as labels,
+        closing(TopicArchive(log, lambda: log.ensure(settings.topic("messages")))) as messages,
+    ):
+        yield LabelReader(layout_of(settings), Sources(settings.source_rank), labels, messages)
 
 
 def first_offsets(settings: Settings, log: Log, topic: str) -> Offsets:

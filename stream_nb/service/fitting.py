@@ -3,7 +3,7 @@
 from stream_nb.service.following import Follower
 from stream_nb.service.learning import LearningWorker
 from stream_nb.service.worker import POLL_SECONDS, Context, Worker
-from stream_nb.streaming.entries import ENTRY, Fit
+from stream_nb.streaming.entries import ENTRY
 
 _REST_SECONDS_A_MEMBER = 1 / 4000  # under a half-life, a flood of labels would keep a fit always due
 
@@ -15,7 +15,8 @@ class FittingWorker(Worker):
 
     def work(self) -> None:
         while not self.context.stopping.wait(POLL_SECONDS):
-            if 0 in self._learning.partitions and (trial := self._follower.replica.trial_if_due()):
-                self.context.append_to_model_log([ENTRY.seal(Fit(trial.fitted()))])
+            if 0 in self._learning.partitions and (due := self._follower.replica.fit_if_due()):
+                fit, members = due
+                self.context.append_to_model_log([ENTRY.seal(fit())])
                 self._follower.catch_up()
-                self.context.stopping.wait(_REST_SECONDS_A_MEMBER * trial.members)
+                self.context.stopping.wait(_REST_SECONDS_A_MEMBER * members)

@@ -76,6 +76,7 @@ class Follower(Worker):
             self.replica, self.is_restored, self._is_overtaken = replica, True, False
             self._advance(max(end, replica.position))
             summary = replica.summary()
+            self.context.metrics.feedback.restore(*replica.checks())
             logger.info(
                 "restored model version %d in %.1f s: %d labels, %d words",
                 *(summary.version, time.monotonic() - began),
@@ -106,7 +107,7 @@ class Follower(Worker):
         return self.context.log.reader(self._topic.name, None, lambda _: {0: offset})
 
     def _new_replica(self) -> Replica:
-        return Replica(self.context.settings.choices())
+        return Replica(self.context.settings.choices(), self.context.settings.ledger_size)
 
     def _advance(self, position: int) -> None:
         with self._advanced:

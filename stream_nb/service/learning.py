@@ -4,11 +4,9 @@ import time
 from contextlib import closing
 
 from stream_nb.errors import StreamNBError
-from stream_nb.model.choices import new_settings
-from stream_nb.service.connect import first_offsets
+from stream_nb.service.connect import label_reader
 from stream_nb.service.following import Follower
 from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
-from stream_nb.streaming.entries import ENTRY, Opening
 from stream_nb.streaming.learner import Learner
 from stream_nb.streaming.records import Batch
 from stream_nb.transport.log import Offsets, PositionLostError, Reader
@@ -23,38 +21,36 @@ class LearningWorker(Worker):
         super().__init__("learner", context)
         self.partitions: list[int] = []
         self._follower = follower
-        max_delta_bytes = context.topics["model"].max_record_bytes
-        self._learner = Learner(context.writer, context.layout, context.topics["labels"], max_delta_bytes)
-
-    @property
-    def topic_id(self) -> str:
-        return self._learner.topic.id
-
-    def open_model(self) -> None:
-        """Create the model if its log is empty. This fixes where `--from` starts it."""
-        settings, log, labels = self.context.settings, self.context.log, self._learner.topic
-        if log.ends(self.context.topics["model"].name)[0] == 0:
-            chosen = new_settings(settings.choices())
-            opening = Opening(chosen, {labels.id: first_offsets(settings, log, labels.name)})
-            self.context.append_to_model_log([ENTRY.seal(opening)])
+        self.topic_id = context.topics["labels"].id
 
     def work(self) -> None:
-        log, name = self.context.log, self._learner.topic.name
-        self._learner.topic = self._learner.topic._replace(id=log.topic_id(name))
-        self.context.append_to_model_log([])  # connects now, so that the first label does not wait for it
-        if not self._follower.catch_up():
+        context, settings, follower = self.context, self.context.settings, self._follower
+        topic = context.topics["labels"]
+        self.topic_id = context.log.topic_id(topic.name)
+        context.append_to_model_log([])  # connects now, so that the first label does not wait for it
+        if not follower.catch_up():
             return
-        try:
-            with closing(log.reader(name, self.context.settings.group("learner"), self._start_of)) as reader:
-                while self.is_running:
-                    self._gather(reader)
-                    if self._learner.has_pending and not self._publish():
-                        return
-                    for partition, cursor in self._learner.reconcile(self._follower.replica).items():
-                        reader.seek(partition, cursor)
-                    reader.commit()  # only for lag dashboards: the log's cursors say where to resume
-        finally:
-            self._start_of([])
+        with label_reader(settings, context.log) as labels:
+            sizes = context.topics["model"].max_record_bytes, settings.reporter_limit
+            self._learner = Learner(context.writer, labels, topic._replace(id=self.topic_id), *sizes)
+            try:
+                with closing(
+                    context.log.reader(topic.name, settings.group("learner"), self._start_of)
+                ) as reader:
+                    self._learn(reader)
+            finally:
+                self._start_of([])
+
+    def _learn(self, reader: Reader) -> None:
+        while self.is_running:
+            if not self._learner.has_pending:
+                self._gather(reader)
+            if self._learner.has_pending and not self._publish():
+                return
+            for partition, cursor in self._learner.reconcile(self._follower.replica).items():
+                reader.seek(partition, cursor)
+            if not self._learner.has_pending:
+                reader.commit()  # only for lag dashboards: the log's cursors say where to resume
 
     def _start_of(self, partitions: list[int]) -> Offsets:
         self.partitions, name = partitions, self._learner.topic.name
@@ -63,7 +59,7 @@ class LearningWorker(Worker):
             return {}
         logger.info("learning from %s, partitions %s", name, partitions)
         self._check_identity()
-        ends = self.context.log.ends(name)
+        self._learner.live_from = ends = self.context.log.ends(name)
         if any(cursor > ends[partition] for partition, cursor in cursors.items()):
             raise StreamNBError(
                 f"{name} ends before labels that the model has counted, so the broker has lost records: "

@@ -29,10 +29,11 @@ class ScoringWorker(Worker):
     def why_waiting(self) -> str | None:
         if not self._follower.is_restored:
             return RESTORING
-        summary = self._follower.replica.summary()
+        summary = self._follower.replica.summary(as_scored=True)
         if summary.has_faded and len(summary.class_counts) > 1:  # a rare class may never weigh enough
             return None
-        return why_not_ready(summary.class_counts, self.context.settings.min_labels)
+        reason = why_not_ready(summary.class_counts, self.context.settings.min_labels)
+        return reason and reason + ", in the model that is pinned" * (summary.pinned_version is not None)
 
     def work(self) -> None:
         # It joins only when ready, or it would hold partitions that another scorer could serve.

@@ -1,16 +1,16 @@
 """One process's learner, scorer or both, with the calls that HTTP makes on them."""
 
-import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, Self, TypeVar
 
 from stream_nb.errors import NotReadyError, StreamNBError
+from stream_nb.ledger.rows import hashes
+from stream_nb.ledger.sources import Sources
 from stream_nb.model.choices import new_settings
-from stream_nb.model.classifier import TextClassifier
 from stream_nb.monitoring.metrics import Metrics
-from stream_nb.service.connect import layout_of, patiently
+from stream_nb.service.connect import label_reader, layout_of, patiently
 from stream_nb.service.fitting import FittingWorker
 from stream_nb.service.following import RESTORING, Follower
 from stream_nb.service.lag import LagWorker
@@ -18,12 +18,15 @@ from stream_nb.service.learning import LearningWorker
 from stream_nb.service.scoring import ScoringWorker
 from stream_nb.service.settings import Settings
 from stream_nb.service.snapshotting import SnapshotWorker
-from stream_nb.service.worker import Context, Worker, logger
-from stream_nb.streaming.learner import admit
+from stream_nb.service.warming import compile_kernels
+from stream_nb.service.worker import Context, Worker
+from stream_nb.streaming.layout import Feedback
+from stream_nb.streaming.reading import admit
 from stream_nb.streaming.records import Outgoing
+from stream_nb.streaming.refs import ref_prefix, with_messages
 from stream_nb.streaming.rejects import UnusableError, fitting
-from stream_nb.streaming.replica import Summary
 from stream_nb.streaming.scorer import Prediction, predict
+from stream_nb.streaming.state import Summary
 from stream_nb.transport.log import Log, Offsets
 
 _TOPICS_OF = {"learner": ("labels", "rejected"), "scorer": ("messages", "predictions", "rejected")}
@@ -39,8 +42,8 @@ class Service:
     def __init__(self, settings: Settings, log: Log, roles: Collection[str]) -> None:
         self.roles = roles
         layout = layout_of(settings)
-        new_settings(settings.choices())  # a bad one is refused before any topic is made
-        _compile_kernels()
+        new_model = new_settings(settings.choices())  # a bad one is refused before any topic is made
+        compile_kernels()
         topics = {"model": patiently(partial(log.ensure, settings.topic("model"), is_model_log=True))}
         for needed in dict.fromkeys(topic for role in roles for topic in _TOPICS_OF[role]):
             topics[needed] = patiently(partial(log.ensure, settings.topic(needed)))
@@ -54,13 +57,14 @@ class Service:
 
         if "learner" in roles:
             self._learning = LearningWorker(context, self._follower)
-            patiently(self._learning.open_model)
+            patiently(lambda: context.open_model(new_model))
             helpers = (
                 make(context, self._follower, self._learning) for make in (SnapshotWorker, FittingWorker)
             )
             self._workers += [self._learning, *helpers]
             progress[topics["labels"].name] = self._cursors
             self.metrics.watch_topic(topics["labels"].name)
+            self.metrics.watch_sources(Sources(settings.source_rank).all_shown())
         if "scorer" in roles:
             self._scoring = ScoringWorker(context, self._follower)
             patiently(self._scoring.start_group)
@@ -104,14 +108,17 @@ class Service:
     def learn(self, documents: Sequence[Any]) -> int:
         """Append labels durably: all of them, or none if one cannot be used. Returns how many."""
         log, layout, topic = self.context.log, self.context.layout, self.context.topics["labels"]
-        classes = self._follower.replica.classes
+        classes, found = self._follower.replica.classes, []
 
         def record(document: Any) -> Outgoing:
             nonlocal classes
-            classes = admit(classes, layout.label_in(document)[1])
+            found.append(one := layout.feedback_in(document))
+            classes = classes if one.label is None else admit(classes, one.label)
             return fitting(layout.record(document), topic.max_record_bytes)
 
-        log.write(topic, _each(record, documents))
+        records = _each(record, documents)
+        self._require_texts(found)
+        log.write(topic, records)
         if log.is_local:  # then the caller's next score can have these labels in it at little cost
             self.wait_until_learned(_READ_YOUR_WRITES_SECONDS)
         return len(documents)
@@ -126,12 +133,41 @@ class Service:
 
         return self._follower.wait_until(is_learned, timeout)
 
-    def score(self, documents: Sequence[Any]) -> list[Prediction]:
-        messages = _each(self.context.layout.message_in, documents)
+    def score(self, documents: Sequence[Any], *, store: bool = False) -> list[Prediction]:
+        """With `store`, the messages also go to their topic, which gives each a ref."""
+        layout, topic = self.context.layout, self.context.topics["messages"]
+        messages = _each(layout.message_in, documents)
         self.require_restored()
         predictions = predict(self._follower.replica, messages, [None] * len(messages))
-        self.metrics.count_predictions(predictions)
+        if store:  # and the scorer that finds them there counts them
+            records = _each(lambda one: fitting(layout.record(one), topic.max_record_bytes), documents)
+            places = self.context.log.place(topic, records)
+            for prediction, (partition, offset) in zip(predictions.items, places, strict=True):
+                prediction.ref = f"{ref_prefix(topic.id, partition)}{offset}"
+        else:
+            self.metrics.count_predictions(predictions)
         return predictions.items
+
+    def _require_texts(self, found: list[Any]) -> None:
+        """A caller can be told at once of a label that no text will be found for."""
+        if any(one.ref is not None for one in found):
+            with label_reader(self.context.settings, self.context.log) as reader:
+                _each(_raised, with_messages(found, reader.layout, reader.messages))
+        if self._without_text(found) and self.wait_until_learned(_READ_YOUR_WRITES_SECONDS):
+            for at in self._without_text(found):
+                found[at] = self.context.layout.missing_text(", and none is known for its id")
+            _each(_raised, found)
+
+    def _without_text(self, found: list[Feedback]) -> list[int]:
+        bare = [at for at, one in enumerate(found) if one.text is None and one.label is not None]
+        if not bare:
+            return []
+        given = {str(one.id) for one in found if one.text is not None and one.id is not None}
+        bare = [at for at in bare if str(found[at].id) not in given]
+        self.require_restored()
+        with self._follower.replica.reading() as state:
+            entries, _ = state.ledger.entries.of(hashes([str(found[at].id) for at in bare]))
+        return [at for at, digest in zip(bare, entries["digest"].tolist(), strict=True) if not digest]
 
     def _cursors(self) -> Offsets:
         return self._follower.replica.cursors(self._learning.topic_id)
@@ -146,15 +182,6 @@ def _each(read: Callable[[Any], _Item], documents: Sequence[Any]) -> list[_Item]
     return items
 
 
-def _compile_kernels() -> None:
-    """Before joining a group, where a member that is compiling would stall its partitions."""
-    notice = threading.Timer(1.5, logger.info, ["compiling the kernels, which are then cached"])
-    notice.start()
-    try:
-        # The log may name any settings, and these reach every kernel.
-        model = TextClassifier("vote", ngram_range=(1, 2), min_df=2).partial_fit(["warm up"], ["a"])
-        model.predict(["warm up"])
-        model.merge(model)
-        TextClassifier("stack").partial_fit(["warm", "up"] * 2, ["a", "b"] * 2).predict(["warm up"])
-    finally:
-        notice.cancel()
+def _raised(item: object) -> None:
+    if isinstance(item, UnusableError):
+        raise item

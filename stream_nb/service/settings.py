@@ -9,6 +9,8 @@ from typing import Any
 import click
 
 from stream_nb.errors import InputError
+from stream_nb.ledger.size import DEFAULT_IDS, MOST_IDS
+from stream_nb.ledger.sources import Sources
 from stream_nb.model.options import ModelOptions
 from stream_nb.options import option
 
@@ -44,6 +46,23 @@ class Settings(ModelOptions):
         20, "Messages wait until two classes have this many labels each.", type=click.IntRange(1)
     )
 
+    ledger_size: int | None = option(
+        None,
+        f"The ids, and the labels, that the ledger remembers; 0 ignores ids.  [new model: {DEFAULT_IDS}]",
+        type=click.IntRange(0, MOST_IDS),
+    )
+    source_rank: tuple[str, ...] = option(
+        (), "Rank a source as auto, user or moderator. Repeatable.", metavar="SOURCE=RANK", multiple=True
+    )
+    reporter_limit: int = option(
+        0,
+        "The most labels that one reporter may give in an hour.  [default: no limit]",
+        type=click.IntRange(0, 2**40),
+    )
+    shadow: str | None = option(
+        None, "Challenge the model of this name: read its labels and messages topics.", metavar="NAME"
+    )
+
     labels_topic: str | None = _topic("labels")
     messages_topic: str | None = _topic("messages")
     predictions_topic: str | None = _topic("predictions")
@@ -62,6 +81,8 @@ class Settings(ModelOptions):
         ("text",), "The JSON path of its text. Repeat it to join fields.", metavar="PATH", multiple=True
     )
     label_path: str = option("label", "The JSON path of its label.", metavar="PATH")
+    source_path: str = option("source", "The JSON path of a label's source.", metavar="PATH")
+    reporter_path: str = option("reporter", "The JSON path of a label's reporter.", metavar="PATH")
     keep: tuple[str, ...] = option(
         (),
         "A JSON path to copy from each message to its prediction. Repeatable.",
@@ -78,6 +99,9 @@ class Settings(ModelOptions):
         10.0, "Seconds until a dead member's partitions move on.", type=click.FloatRange(1, 300)
     )
     snapshot_interval: float = option(10.0, "The least seconds between snapshots.", type=click.FloatRange(0))
+    erase_within: float = option(
+        900.0, "Seconds until a retracted label's words have left the model log.", type=click.FloatRange(0)
+    )
 
     def __post_init__(self) -> None:
         topics = [self.topic(role) for role in TOPIC_ROLES]
@@ -91,18 +115,27 @@ class Settings(ModelOptions):
             raise InputError("the predictions, rejected and model topics must each differ from every other")
         if self.start not in ("earliest", "latest"):
             self.start_time_ms()
+        if self.shadow == self.name:
+            raise InputError("a challenger needs a --name of its own, besides --shadow")
+        Sources(self.source_rank)
 
     def topic(self, role: str) -> str:
-        return getattr(self, f"{role}_topic") or f"{self.name}.{role}"
+        owner = self.shadow if self.shadow and role in ("labels", "messages") else self.name
+        return getattr(self, f"{role}_topic") or f"{owner}.{role}"
 
     def group(self, role: str) -> str:
         return f"{self.name}.{role}s"
 
     def start_time_ms(self) -> int:
         try:
-            time = datetime.fromisoformat(self.start)
+            return time_ms(self.start)
         except ValueError:
             raise InputError(
                 f"--from takes earliest, latest or a time such as 2027-01-31T09:00Z, not {self.start!r}"
             ) from None
-        return max(0, int(time.replace(tzinfo=time.tzinfo or UTC).timestamp() * 1000))
+
+
+def time_ms(text: str) -> int:
+    """From ISO 8601, which is UTC unless it has an offset."""
+    time = datetime.fromisoformat(text)
+    return max(0, round(time.replace(tzinfo=time.tzinfo or UTC).timestamp() * 1000))

@@ -7,8 +7,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
 from stream_nb.errors import StreamNBError, UnavailableError
+from stream_nb.ledger.size import DEFAULT_IDS
+from stream_nb.model.settings import ModelSettings
 from stream_nb.monitoring.metrics import Metrics
+from stream_nb.service.connect import first_offsets
 from stream_nb.service.settings import Settings
+from stream_nb.streaming.entries import ENTRY, Opening
 from stream_nb.streaming.layout import Layout
 from stream_nb.streaming.records import Topic
 from stream_nb.streaming.rejects import Reject
@@ -37,6 +41,14 @@ class Context:
 
     def append_to_model_log(self, entries: list[bytes]) -> None:
         self.log.write(self.topics["model"], [(None, entry, None) for entry in entries])
+
+    def open_model(self, model: ModelSettings) -> None:
+        """Create the model if its log is empty. This fixes where `--from` starts it."""
+        settings, labels = self.settings, self.topics["labels"]
+        if self.log.ends(self.topics["model"].name)[0] == 0:
+            size = DEFAULT_IDS if settings.ledger_size is None else settings.ledger_size
+            opening = Opening(model, {labels.id: first_offsets(settings, self.log, labels.name)}, size)
+            self.append_to_model_log([ENTRY.seal(opening)])
 
     def past_any_loss(self, topic: str, partitions: list[int], wanted: Offsets) -> Offsets:
         """Each partition's wanted offset, or else the first that retention has left. A loss is reported."""

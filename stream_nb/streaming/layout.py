@@ -1,7 +1,10 @@
 """Where the id, text and label lie in the user's records."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Annotated, Any
+
+import msgspec
 
 from stream_nb.errors import InputError
 from stream_nb.model.features.mail import as_string, is_mail
@@ -15,6 +18,17 @@ MAX_RECORD_BYTES = 16 << 20
 Message = tuple[Any, str, Document | None]  # id, text, kept fields
 
 
+class Feedback(msgspec.Struct, gc=False):
+    """A record of the labels topic. A retraction has no label."""
+
+    id: str | int | None
+    text: str | None
+    label: Label | None
+    source: str | int | None = None
+    reporter: str | int | None = None
+    ref: str | None = None
+
+
 class Layout:
     """Every reading method raises UnusableError for a record that cannot be used."""
 
@@ -26,20 +40,39 @@ class Layout:
         keep: Sequence[str] = (),
         message_format: str = "auto",
         flag_kind: str = "path",  # errors name --text-path, or a file's --text-column
+        source_path: str = "source",
+        reporter_path: str = "reporter",
     ) -> None:
         if not text_paths:
             raise InputError("at least one text path is needed")
-        self.id_path, self.text_paths, self.label_path = self.paths = id_path, tuple(text_paths), label_path
+        self.id_path, self.text_paths, self.label_path = id_path, tuple(text_paths), label_path
+        self.paths = id_path, self.text_paths, label_path, source_path, reporter_path
         self._flag_kind = flag_kind
         self.id_in, self._label = getter(id_path), getter(label_path)
+        self.source_path, self.reporter_path = source_path, reporter_path
+        self.source_in, self.reporter_in = getter(source_path), getter(reporter_path)
+        self._decode_usual = _usual_decoder(id_path, text_paths, label_path, source_path, reporter_path)
         self._texts = [getter(path) for path in text_paths]
         self._text_places = " or ".join(map(repr, text_paths))  # for error messages
         self._kept = {path: getter(path) for path in keep}
         self._message_format = message_format
         self._good_labels: set[str] = set()
 
-    def read_label(self, value: bytes) -> tuple[str, Label]:
-        return self.label_in(decode_json(_within_limit(value)))
+    def read_feedback(self, values: Sequence[bytes]) -> list[Feedback | UnusableError]:
+        """Each record, or why it cannot be used. The caller must still check the labels."""
+        found: list[Feedback | UnusableError] = []
+        decode = self._decode_usual if max(map(len, values), default=0) <= MAX_RECORD_BYTES else None
+        rest = iter(values)
+        while len(found) < len(values):
+            if decode:
+                with suppress(msgspec.DecodeError, ValueError, RecursionError):
+                    found.extend(map(decode, rest))  # which keeps what came before a failure
+                    break
+            try:
+                found.append(self.feedback_in(decode_json(_within_limit(values[len(found)]))))
+            except UnusableError as error:
+                found.append(error)
+        return found
 
     def read_message(self, key: bytes | None, value: bytes) -> Message:
         _within_limit(value)
@@ -55,43 +88,73 @@ class Layout:
         return key if key is None else key.decode(errors="backslashreplace"), text, None
 
     def label_in(self, document: Any) -> tuple[str, Label]:
+        """For a model that has no ledger."""
         if isinstance(document, dict) and document.get("retract"):
-            raise UnusableError(Reason.RETRACTION, "the services cannot retract a label")
-        text, label = self._text_in(document), self._label(document)
-        if type(label) is str and label in self._good_labels:
-            return text, label
-        if label is None:
-            raise UnusableError(
-                Reason.MISSING_LABEL, f"it has no label at {self.label_path!r} (--label-{self._flag_kind})"
-            )
+            raise InputError("it is a retraction, which only a service can honour")
+        return self._text_in(document), self._label_in(document)
+
+    def feedback_in(self, document: Any) -> Feedback:
+        if not isinstance(document, dict):
+            raise UnusableError(Reason.NOT_AN_OBJECT, "it is not a JSON object")
+        id, ref, retract = (
+            as_name(self.id_in(document)),
+            document.get("ref"),
+            document.get("retract") or False,
+        )
+        ref = ref or None if isinstance(ref, str) else None
+        if retract not in (True, False):
+            raise UnusableError(Reason.INVALID_RETRACT, "its 'retract' must be true or false")
+        if retract and id is None and ref is None:
+            raise UnusableError(Reason.MISSING_ID, f"a retraction needs an id at {self.id_path!r}, or a ref")
         try:
-            label = checked_label(label)
-        except InputError as error:
-            raise UnusableError(Reason.INVALID_LABEL, str(error)) from None
-        if isinstance(label, str) and len(self._good_labels) < 10_000:
-            self._good_labels.add(label)
-        return text, label
+            text = self._text_in(document)
+        except UnusableError as error:
+            if error.reason != Reason.MISSING_TEXT or (id is None and ref is None):
+                raise
+            text = None
+        label = None if retract else self._label_in(document)
+        return Feedback(
+            id, text, label, as_name(self.source_in(document)), as_name(self.reporter_in(document)), ref
+        )
+
+    def missing_text(self, more: str = "") -> UnusableError:
+        return UnusableError(
+            Reason.MISSING_TEXT, f"it has no text at {self._text_places} (--text-{self._flag_kind}){more}"
+        )
 
     def message_in(self, document: Any) -> Message:
         text = self._text_in(document)
         kept = {path: get(document) for path, get in self._kept.items()} if self._kept else None
         return self.id_in(document), text, kept
 
-    def document(self, id: Any, text: Any, label: Any = None) -> Document:
+    def document(
+        self, id: Any, text: Any, label: Any = None, source: Any = None, reporter: Any = None
+    ) -> Document:
         """A record in this layout, without the parts that are None."""
         document: Document = {}
-        for path, value in (self.id_path, id), (self.text_paths[0], text), (self.label_path, label):
+        paths = self.id_path, self.text_paths[0], self.label_path, self.source_path, self.reporter_path
+        for path, value in zip(paths, (id, text, label, source, reporter), strict=True):
             if value is not None:
                 put(document, path, value)
         return document
-
-    def relabel(self, document: Document, label: Label) -> None:
-        put(document, self.label_path, label)
 
     def record(self, document: Document) -> Outgoing:
         """Keyed by its id, so that one id's records keep their order."""
         id = self.id_in(document)
         return None if id is None else str(id).encode(errors="backslashreplace"), encode_json(document), None
+
+    def _label_in(self, document: Document) -> Label:
+        label: Label | None = self._label(document)
+        if type(label) is str and label in self._good_labels:
+            return label
+        if label is None:
+            raise UnusableError(
+                Reason.MISSING_LABEL, f"it has no label at {self.label_path!r} (--label-{self._flag_kind})"
+            )
+        label = usable_label(label)
+        if isinstance(label, str) and len(self._good_labels) < 10_000:
+            self._good_labels.add(label)
+        return label
 
     def _text_in(self, document: Any) -> str:
         if not isinstance(document, dict):
@@ -100,12 +163,40 @@ class Layout:
             return text
         parts = [part for get in self._texts if (part := get(document)) is not None]
         if not parts:
-            raise UnusableError(
-                Reason.MISSING_TEXT, f"it has no text at {self._text_places} (--text-{self._flag_kind})"
-            )
+            raise self.missing_text()
         if not all(isinstance(part, str) for part in parts):
             raise UnusableError(Reason.INVALID_TEXT, f"the text at {self._text_places} is not a string")
         return "\n".join(parts)
+
+
+def usable_label(value: Any) -> Label:
+    try:
+        return checked_label(value)
+    except InputError as error:
+        raise UnusableError(Reason.INVALID_LABEL, str(error)) from None
+
+
+def as_name(value: Any) -> str | int | None:
+    """An id, a source or a reporter. Other JSON than a string or an integer goes by its text."""
+    if value is None or value == "":
+        return None
+    return value if type(value) in (str, int) else encode_json(value).decode()
+
+
+def _usual_decoder(
+    id: str, texts: Sequence[str], label: str, source: str, reporter: str
+) -> Callable[[bytes], Feedback] | None:
+    """Reads a plain label with its text several times faster, and fails on anything else."""
+    paths = [id, *texts, label, source, reporter, "ref", "retract"]
+    if len(texts) > 1 or len({*paths}) < len(paths) or not all(path.isidentifier() for path in paths):
+        return None
+    name = Annotated[str, msgspec.Meta(min_length=1)] | int | None
+    fields: list[Any] = [("id", name, None), ("text", str), ("label", Label), ("source", name, None)]
+    fields += [("reporter", name, None), ("ref", None, None), ("retract", None, None)]
+    spelled = {field[0]: path for field, path in zip(fields, paths, strict=True)}
+    usual = msgspec.defstruct("UsualFeedback", fields, rename=spelled, kw_only=True, gc=False)
+    decode: Callable[[bytes], Any] = msgspec.json.Decoder(usual).decode
+    return decode
 
 
 def _within_limit(value: bytes) -> bytes:

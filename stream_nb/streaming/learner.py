@@ -1,22 +1,22 @@
 """Turns labels into deltas for the model log.
 
 A round is: `add` batches, `flush`, write the rejects and then the deltas, let the replica read the log to
-its end, and `reconcile`. The log's rule, not this order, is what keeps a label from counting twice.
+its end, and `reconcile`. The log's rules, not this order, are what keep a label from counting twice.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from stream_nb.errors import InputError
-from stream_nb.model.labels import Classes, Label, class_name
+import numpy as np
+
+from stream_nb.streaming.checking import checked_share
+from stream_nb.streaming.drafting import Draft, Piece
 from stream_nb.streaming.entries import ENTRY, Delta
-from stream_nb.streaming.layout import Layout
+from stream_nb.streaming.reading import LabelReader, Run, joined
 from stream_nb.streaming.records import Batch, Topic
 from stream_nb.streaming.rejects import Reason, Reject, UnusableError
 from stream_nb.streaming.replica import Replica
-
-_Usable = tuple[str, Label, Batch, int]  # text, label, and the record's batch and place in it
+from stream_nb.streaming.sizing import PieceSize
 
 
 @dataclass
@@ -28,21 +28,27 @@ class Round:
 
 
 class Learner:
-    def __init__(self, writer: str, layout: Layout, topic: Topic, max_delta_bytes: int) -> None:
+    def __init__(
+        self, writer: str, reader: LabelReader, topic: Topic, max_delta_bytes: int, reporter_limit: int = 0
+    ) -> None:
         self.topic = topic
         self.pending_bytes = 0
-        self._writer, self._layout, self._max_delta_bytes = writer, layout, max_delta_bytes
+        self.live_from: dict[int, int] = {}  # by partition: where the backlog ends
+        self._writer, self._reader, self._limit = writer, reader, reporter_limit
+        self._size = PieceSize(max_delta_bytes)
         self._sequence = 0
         self._starts: dict[int, int] = {}  # by partition: where its next delta starts
         self._pending: dict[int, list[Batch]] = {}
+        self._runs: dict[int, Run] = {}  # read, but waiting for the log to take an earlier delta
+        self._checked_share = 1.0
 
     @property
     def has_pending(self) -> bool:
-        return bool(self._pending)
+        return bool(self._pending or self._runs)
 
     def assign(self, partitions: Iterable[int], replica: Replica) -> dict[int, int]:
         """Drop pending work and take these partitions. Returns the offsets to read them from."""
-        self._pending, self.pending_bytes = {}, 0
+        self._pending, self._runs, self.pending_bytes = {}, {}, 0
         self._starts = {partition: replica.cursor(self.topic.id, partition) for partition in partitions}
         return dict(self._starts)
 
@@ -51,11 +57,14 @@ class Learner:
         self.pending_bytes += sum(map(len, filter(None, batch.values)))
 
     def flush(self, replica: Replica, time_ms: int) -> Round:
+        """What depends on an earlier delta of this round stays pending, for the next."""
         result = Round()
-        for partition, batches in self._pending.items():
-            usable = self._parse(batches, replica.classes, result)
-            result.deltas += self._deltas(replica, partition, usable, batches[-1].end, time_ms, result)
-        self._pending, self.pending_bytes = {}, 0
+        if not self._runs:
+            self._read(replica, result)
+        if self._runs:
+            draft = Draft(replica, self._reader, self._runs, self._limit, self._checked_share)
+            for partition in list(self._runs):
+                self._drain(draft, partition, time_ms, result)
         return result
 
     def reconcile(self, replica: Replica) -> dict[int, int]:
@@ -66,60 +75,51 @@ class Learner:
         }
         for partition in seeks:
             self._pending.pop(partition, None)
+            self._runs.pop(partition, None)
         self._starts = cursors
         return seeks
 
-    def _parse(self, batches: list[Batch], classes: Classes, result: Round) -> list[_Usable]:
-        usable, read_label = [], self._layout.read_label
-        admitted: dict[Label, type] = {}  # with its type, since True == 1
-        for batch in batches:
+    def _read(self, replica: Replica, result: Round) -> None:
+        with replica.reading() as state:
+            classes, has_ledger = state.store.counts.classes, state.ledger.size > 0
+        for partition, batches in self._pending.items():
+            batch, tombstones = joined(batches)
+            self._runs[partition], rejects = self._reader.run(batch, self.topic, classes, has_ledger)
+            result.rejects += rejects
             result.timestamps += batch.timestamps
-            for at, value in enumerate(batch.values):
-                if value is None:
-                    result.tombstones += 1
-                    continue
-                try:
-                    text, label = read_label(value)
-                    if admitted.get(label) is not type(label):
-                        classes = admit(classes, label)
-                        admitted[label] = type(label)
-                    usable.append((text, label, batch, at))
-                except UnusableError as error:
-                    result.rejects.append(Reject.of(error, self.topic, batch, at))
-        return usable
+            result.tombstones += tombstones
+        self._checked_share = checked_share(sum(map(len, self._runs.values())), self.pending_bytes)
+        self._pending, self.pending_bytes = {}, 0
 
-    def _deltas(
-        self, replica: Replica, partition: int, usable: list[_Usable], end: int, time_ms: int, result: Round
-    ) -> Iterator[bytes]:
-        """Deltas that reach `end`, halved until each fits in a record."""
-        store, labels = replica.blank(), [entry[1] for entry in usable]
-        store.learn([entry[0] for entry in usable], labels)
-        start, table = self._starts[partition], store.table().pack()
-        tally = dict(Counter(map(class_name, labels))) if store.decay.half_life else None
-        sealed = ENTRY.seal(
-            Delta(self._writer, self._sequence, self.topic.id, partition, start, end, time_ms, table, tally)
-        )
-        if len(sealed) <= self._max_delta_bytes or not usable:
-            self._sequence += 1
-            self._starts[partition] = end
-            yield sealed
-        elif len(usable) == 1:
-            detail = (
-                f"its words take {len(sealed)} bytes, and a model log record holds {self._max_delta_bytes}"
-            )
-            result.rejects.append(
-                Reject.of(UnusableError(Reason.TOO_LARGE, detail), self.topic, *usable[0][2:])
-            )
-            yield from self._deltas(replica, partition, [], end, time_ms, result)
-        else:
-            half = len(usable) // 2
-            _, _, batch, at = usable[half]
-            yield from self._deltas(replica, partition, usable[:half], batch.offsets[at], time_ms, result)
-            yield from self._deltas(replica, partition, usable[half:], end, time_ms, result)
+    def _drain(self, draft: Draft, partition: int, time_ms: int, result: Round) -> None:
+        run, first = self._runs[partition], 0
+        while True:
+            stop = min(first + self._size.items, len(run))
+            piece = draft.piece(partition, slice(first, stop), self.live_from.get(partition, 0))
+            if piece is None:
+                self._runs[partition] = run.since(first)
+                return
+            end = run.batch.offsets[stop] if stop < len(run) else run.batch.end
+            sealed = self._sealed(piece, partition, end, time_ms)
+            if self._size.fits(stop - first, len(sealed)) or not piece.has_effect:
+                draft.keep(piece)
+                result.deltas.append(sealed)
+                result.rejects += self._notices(run, first + piece.textless)
+                self._sequence, self._starts[partition], first = self._sequence + 1, end, stop
+                if stop == len(run):
+                    del self._runs[partition]
+                    return
+            elif stop - first == 1:
+                detail = (
+                    f"its words take {len(sealed)} bytes, and a model log record holds {self._size.max_bytes}"
+                )
+                result.rejects.append(run.reject(first, UnusableError(Reason.TOO_LARGE, detail), self.topic))
 
+    def _sealed(self, piece: Piece, partition: int, end: int, time_ms: int) -> bytes:
+        span = self.topic.id, partition, self._starts[partition], end
+        return ENTRY.seal(Delta(self._writer, self._sequence, *span, time_ms, **piece.content))
 
-def admit(classes: Classes, label: Label) -> Classes:
-    try:
-        return classes.including([label])
-    except InputError as error:
-        raise UnusableError(Reason.CLASS_REFUSED, str(error)) from None
+    def _notices(self, run: Run, textless: np.ndarray) -> list[Reject]:
+        """Their text may yet come. If the text path is wrong it never will, and someone must hear of it."""
+        error = self._reader.layout.missing_text(", and none is known for its id. It counts if one comes")
+        return [Reject.of(error, self.topic, run.batch, at) for at in textless.tolist()]

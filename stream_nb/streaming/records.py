@@ -1,7 +1,8 @@
 """Records as they come from a topic and go to one."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from datetime import UTC, datetime
+from typing import NamedTuple, Protocol
 
 Headers = Sequence[tuple[str, bytes | None]] | None
 
@@ -25,3 +26,24 @@ class Batch(NamedTuple):
 
 
 Outgoing = tuple[bytes | None, bytes, Headers]  # key, value, headers
+Stored = dict[int, tuple[bytes | None, bytes]]  # key and value, by offset
+
+
+class Archive(Protocol):
+    """Reads a topic's old records again."""
+
+    @property
+    def topic_id(self) -> str: ...
+
+    def read(self, partition: int, offsets: Sequence[int]) -> Stored:
+        """Those of these records that are still there."""
+
+    def has_reached(self, partition: int, offset: int) -> bool:
+        """Whether the topic has ever held such an offset."""
+
+
+def iso_time(time_ms: int) -> str | None:
+    """None for a record with no time, or one that no calendar has."""
+    if not 0 <= time_ms < 250_000_000_000_000:
+        return None
+    return datetime.fromtimestamp(time_ms / 1000, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"

@@ -14,6 +14,8 @@ _ROOM_FOR_THE_REST = 6000
 
 
 class Reason(StrEnum):
+    """The journal stores a reason's place here: add to the end only."""
+
     INVALID_JSON = "invalid_json"
     NOT_AN_OBJECT = "not_an_object"
     NOT_TEXT = "not_text"
@@ -22,8 +24,11 @@ class Reason(StrEnum):
     MISSING_LABEL = "missing_label"
     INVALID_LABEL = "invalid_label"
     CLASS_REFUSED = "class_refused"
-    RETRACTION = "retraction"
     TOO_LARGE = "too_large"
+    MISSING_ID = "missing_id"
+    INVALID_RETRACT = "invalid_retract"
+    INVALID_REF = "invalid_ref"
+    EXPIRED_REF = "expired_ref"
 
 
 class UnusableError(InputError):

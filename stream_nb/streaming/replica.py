@@ -5,64 +5,60 @@ count twice, a lost delta leaves no hole, and all copies agree.
 """
 
 import threading
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
 
 from stream_nb.errors import FormatError, InputError, NotReadyError
-from stream_nb.model.choices import Choices, chosen_settings
-from stream_nb.model.coverage import learned_words
-from stream_nb.model.labels import Classes, Label, class_name
-from stream_nb.model.scoring.rule import Rule, Scores
-from stream_nb.model.scoring.view import View
-from stream_nb.model.settings import ModelSettings
-from stream_nb.model.stack.fitting import Trial, is_fit_due, trial_of
-from stream_nb.model.store import Store
-from stream_nb.model.table import CountTable
-from stream_nb.streaming.entries import Chunk, Cursors, Delta, Fit, Opening, Snapshot, read_entry
+from stream_nb.kernels.jit import Structs
+from stream_nb.ledger.book import Ledger
+from stream_nb.ledger.rows import Names
+from stream_nb.model.choices import Choices
+from stream_nb.model.labels import Classes, Label
+from stream_nb.model.scoring.rule import Scores
+from stream_nb.model.settings import FIXED_SETTINGS, ModelSettings
+from stream_nb.model.stack.fitting import trial_of
+from stream_nb.streaming.entries import (
+    SNAPSHOT,
+    Chunk,
+    Delta,
+    Entry,
+    Fit,
+    ImportPart,
+    Opening,
+    Pin,
+    Snapshot,
+    Undo,
+    read_entry,
+)
 from stream_nb.streaming.snapshots import Progress
+from stream_nb.streaming.state import Learned, State, Summary
 
 _LEAST_BYTES_BETWEEN_SNAPSHOTS = 64 << 10
-
-
-class Learned(NamedTuple):
-    """What an accepted delta added."""
-
-    writer: str
-    labels: dict[str, int]  # by class name
-    words: int
-    new_words: int
-
-
-class Summary(NamedTuple):
-    version: int  # how many records have changed the model
-    time_ms: int  # of the last of them
-    class_counts: dict[Label, float]
-    vocabulary_size: int
-    settings: ModelSettings | None  # as this reader scores
-    has_faded: bool  # whether a whole half-life has passed
 
 
 class Replica:
     """Safe to share between threads. `choices` override the settings that the log records."""
 
-    def __init__(self, choices: Choices | None = None) -> None:
+    def __init__(self, choices: Choices | None = None, ledger_size: int | None = None) -> None:
         self.position = 0  # the first log offset not yet applied
-        self._choices = choices or {}
+        self.is_open = False
+        self.arriving: list[ImportPart] = []  # of an unfinished import
+        self.importer: str | None = None  # the writer of the last import that this copy saw finish
+        self._choices, self._ledger_size = choices or {}, ledger_size
         self._lock = threading.Lock()
-        self._store = Store(ModelSettings())  # empty, until the log says what to count
-        self._stored: ModelSettings | None = None
-        self._chosen: ModelSettings | None = None
-        self._cursors: Cursors = {}
-        self._version = self._time_ms = 0
+        self._state = State(ModelSettings(), {}, {}, Ledger(0))  # empty, until the log says what to count
+        self._pinned: Snapshot | None = None
+        self._pinned_state: State | None = None  # made when it is first scored with
         self._progress = Progress()
         self._latest_snapshots: list[int] = []  # the two greatest `as_of`
         self._snapshot_bytes = self._delta_bytes = 0
 
     def restore(self, snapshot: Snapshot, as_of: int) -> None:
         """Start a new replica from a snapshot."""
-        self._open(snapshot.settings, snapshot.cursors)
-        self._store.add(CountTable.unpack(snapshot.counts))
-        self._store.stacking = snapshot.stacking
-        self._version, self._time_ms, self.position = snapshot.version, snapshot.time_ms, as_of
+        self._open(State.restored(snapshot, self._choices))
+        self._pinned, self.position = snapshot.pinned, as_of
 
     def apply(self, offset: int, value: bytes | None) -> Learned | None:
         """Take the log's next record."""
@@ -70,75 +66,83 @@ class Replica:
         with self._lock:
             if isinstance(entry, Opening):
                 if not self.is_open:
-                    self._open(entry.settings, entry.cursors)
+                    self._open(State(entry.settings, self._choices, entry.cursors, Ledger(entry.ledger_size)))
             elif not self.is_open:
                 raise FormatError(
                     "the model topic holds something other than a model log: check --model-topic"
                 )
-            elif isinstance(entry, Delta):
-                self._delta_bytes += len(value or b"")
-                learned = self._apply_delta(entry)
-            elif isinstance(entry, Fit):
-                self._apply_fit(entry)
-            elif isinstance(entry, Chunk):
-                self._note_chunk(entry)
+            elif entry is not None:
+                self._delta_bytes += len(value or b"") * isinstance(entry, Delta | Undo)
+                learned = self._apply(entry, offset)
             self.position = offset + 1
         return learned
 
-    @property
-    def is_open(self) -> bool:
-        return self._stored is not None
+    @contextmanager
+    def reading(self) -> Iterator[State]:
+        """The state, which holds still within the block."""
+        with self._lock:
+            if not self.is_open:
+                raise NotReadyError("the model log is empty")
+            yield self._state
 
     @property
     def classes(self) -> Classes:
         with self._lock:
-            return self._store.counts.classes
+            return self._state.store.counts.classes
 
-    def blank(self) -> Store:
-        """A store in which to count a delta."""
-        if not self.is_open:
-            raise NotReadyError("the model log is empty")
-        return self._store.blank()
-
-    def trial_if_due(self) -> Trial | None:
-        """For the one learner that fits the stacker. A replica's own weights come only from the log."""
+    def fit_if_due(self) -> tuple[Callable[[], Fit], int] | None:
+        """For the one learner that fits the stacker: the work, which needs no lock, and its sample's size."""
         with self._lock:
-            return trial_of(self._store) if is_fit_due(self._store) else None
+            if not self._state.is_fit_due:
+                return None
+            trial, history = trial_of(self._state.store), self._state.history
+        return lambda: Fit(trial.fitted(), history.generation, history.removed), trial.members
 
     def cursor(self, topic_id: str, partition: int) -> int:
-        return self._cursors.get(topic_id, {}).get(partition, 0)
+        return self._state.cursor(topic_id, partition)
 
     def cursors(self, topic_id: str) -> dict[int, int]:
         with self._lock:
-            return dict(self._cursors.get(topic_id, {}))
+            return dict(self._state.cursors.get(topic_id, {}))
 
-    def summary(self) -> Summary:
+    def summary(self, *, as_scored: bool = False) -> Summary:
+        """Of the model that learns or, `as_scored`, of any that is pinned."""
         with self._lock:
-            store, half_life = self._store, self._store.decay.half_life
-            sizes = store.class_counts(), store.counts.live_features
-            has_faded = half_life is not None and store.clock >= half_life
-            return Summary(self._version, self._time_ms, *sizes, self._chosen, has_faded)
+            state = self._scoring_state() if as_scored else self._state
+            summary = state.summary()._replace(pinned_version=self._pinned.version if self._pinned else None)
+            return summary if self.is_open else summary._replace(settings=None)
 
     def score(self, texts: list[str]) -> tuple[Scores, int]:
         """The scores, and the version that gave them."""
         with self._lock:
-            if len(self._store.counts.classes) < 2:
+            state = self._scoring_state()
+            if len(state.store.counts.classes) < 2:
                 raise NotReadyError("the model needs labels of two classes before it can score")
-            return self._rule.score(texts, counts_words=True), self._version
+            return state.rule.score(texts, counts_words=True), state.version
+
+    def overrides(self, texts: list[str]) -> dict[int, tuple[Label, int]]:
+        with self._lock:
+            return self._state.ledger.overrides(texts)
+
+    def checks(self) -> tuple[Structs, Names]:
+        with self._lock:
+            return self._state.ledger.checks.since(), dict(self._state.ledger.names)
 
     def snapshot(self) -> tuple[Snapshot, int]:
         """The whole state, and its `as_of`."""
-        with self._lock:
-            if self._stored is None:
-                raise NotReadyError("the model log is empty")
-            cursors = {topic_id: dict(offsets) for topic_id, offsets in self._cursors.items()}
-            table, version, time_ms, as_of = self._store.table(), self._version, self._time_ms, self.position
-            stacking = self._store.stacking
-        return Snapshot(self._stored, cursors, version, time_ms, table.pack(), stacking), as_of
+        with self.reading() as state:
+            if self.arriving:  # a reader that restored it would miss the import's first parts
+                raise NotReadyError("an import is under way")
+            finish, pinned, as_of = state.frozen(), self._pinned, self.position
+        return replace(finish(), pinned=pinned), as_of
 
     @property
     def is_snapshot_due(self) -> bool:
         return self._delta_bytes > max(self._snapshot_bytes, _LEAST_BYTES_BETWEEN_SNAPSHOTS)
+
+    @property
+    def last_removal(self) -> int:
+        return self._state.history.last_removal
 
     @property
     def trim_point(self) -> int:
@@ -146,36 +150,67 @@ class Replica:
         latest = self._latest_snapshots
         return latest[0] if len(latest) == 2 else 0
 
-    def _open(self, settings: ModelSettings, cursors: Cursors) -> None:
-        self._chosen = chosen_settings(settings, self._choices)
-        self._store = Store(self._chosen)
-        self._rule = Rule(View(self._store, self._chosen))
-        self._cursors, self._stored = cursors, settings
+    def _open(self, state: State) -> None:
+        if self._ledger_size not in (None, state.ledger.size):
+            raise InputError(
+                f"the model was made with ledger_size {state.ledger.size}: `model export` and `model import` "
+                f"can give it {self._ledger_size}"
+            )
+        self._state, self.is_open = state, True
 
-    def _apply_delta(self, delta: Delta) -> Learned | None:
-        if delta.start != self.cursor(delta.topic_id, delta.partition):
-            return None
-        table = CountTable.unpack(delta.counts)
-        is_rich = self._rule.view.settings.features == "rich"
-        occurrences, new_words = learned_words(self._store.counts, table, is_rich=is_rich)
-        try:
-            self._store.add(table)
-        except InputError:
-            return None  # another learner's new class came first; the writer will read again, and reject
-        self._cursors.setdefault(delta.topic_id, {})[delta.partition] = delta.end
-        if not table.labels:
-            return None
-        self._version += 1
-        self._time_ms = delta.time_ms
-        unit = self._store.decay.unit(table.clock)
-        messages = (table.messages // unit).tolist()
-        labels = delta.labels or dict(zip(map(class_name, table.labels), messages, strict=True))
-        return Learned(delta.writer, labels, occurrences // unit, new_words)
+    def _apply(self, entry: Entry, offset: int) -> Learned | None:
+        match entry:
+            case Delta():
+                return self._state.apply_delta(entry, offset)
+            case Undo():
+                self._state.apply_undo(entry, offset)
+            case Fit():
+                self._state.apply_fit(entry)
+            case Pin():
+                self._apply_pin(entry, offset)
+            case ImportPart():
+                self._apply_import(entry, offset)
+            case Chunk():
+                self._note_chunk(entry)
+        return None
 
-    def _apply_fit(self, fit: Fit) -> None:
-        if fit.stacking.clock > (self._store.stacking.clock if self._store.stacking else 0):
-            self._store.stacking = fit.stacking
-            self._version += 1
+    def _scoring_state(self) -> State:
+        if self._pinned and not self._pinned_state:
+            choices = {name: value for name, value in self._choices.items() if name not in FIXED_SETTINGS}
+            self._pinned_state = State.restored(self._pinned, choices)
+        return self._pinned_state or self._state
+
+    def _apply_pin(self, pin: Pin, offset: int) -> None:
+        if pin.is_pinned:
+            self._pinned = self._pinned or self._state.frozen(with_ledger=False)()
+        elif self._pinned:
+            # Snapshots hold its words, and some may since have been taken back.
+            self._state.history = replace(self._state.history, last_removal=offset)
+            self._pinned = self._pinned_state = None
+
+    def _apply_import(self, part: ImportPart, offset: int) -> None:
+        is_own = bool(self.arriving) and self.arriving[0].writer == part.writer
+        if not part.count:
+            self.arriving = [] if is_own else self.arriving
+        elif not is_own and part.index == 0 and part.generation == self._state.history.generation:
+            self.arriving = [part]
+        elif is_own and part.index == len(self.arriving):
+            self.arriving = [*self.arriving, part]
+        if not self.arriving or len(self.arriving) < self.arriving[0].count:
+            return
+        old, new = self._state, SNAPSHOT.open(b"".join(one.data for one in self.arriving))
+        if new.ledger:  # serials only rise, so that an undo under way cannot mistake one record for another
+            new.ledger.first_serial = old.ledger.journal.end
+        new.cursors, new.version = old.cursors | new.cursors, old.version + 1
+        new.history = replace(
+            old.history,
+            generation=old.history.generation + 1,
+            evictions=new.history.evictions,
+            removed_when_fitted=old.history.removed,
+            last_removal=offset,
+        )
+        self._state, self.arriving, self.importer = State.restored(new, self._choices), [], part.writer
+        self._delta_bytes = 1 << 62  # a snapshot spares later readers the model that it replaced
 
     def _note_chunk(self, chunk: Chunk) -> None:
         if not self._progress.advances(chunk):

@@ -10,9 +10,18 @@ import msgspec
 from stream_nb.model.labels import Label, class_name
 from stream_nb.streaming.documents import Document, encode_json
 from stream_nb.streaming.layout import Layout, Message
-from stream_nb.streaming.records import Batch, Outgoing, Topic
+from stream_nb.streaming.records import Batch, Outgoing, Topic, iso_time
+from stream_nb.streaming.refs import ref_prefix
 from stream_nb.streaming.rejects import Reject, UnusableError, fitting
 from stream_nb.streaming.replica import Replica
+
+
+class Override(msgspec.Struct):
+    """Why a prediction's label is not the model's to choose."""
+
+    reason: str
+    labelled_at: str | None
+    model_label: Label
 
 
 class Prediction(msgspec.Struct, omit_defaults=True, gc=False):
@@ -22,6 +31,7 @@ class Prediction(msgspec.Struct, omit_defaults=True, gc=False):
     model_version: int
     ref: str | None
     fields: Document | None = None
+    override: Override | None = None
 
 
 @dataclass
@@ -29,6 +39,7 @@ class Predictions:
     items: list[Prediction]
     words: int
     known_words: int
+    overrides: int
 
     def by_class(self) -> Counter[Label]:
         return Counter([prediction.label for prediction in self.items])
@@ -53,14 +64,20 @@ def why_not_ready(class_counts: dict[Label, float], min_labels: int) -> str | No
 
 
 def predict(replica: Replica, messages: Sequence[Message], refs: Iterable[str | None]) -> Predictions:
-    scores, version = replica.score([message[1] for message in messages])
+    texts = [message[1] for message in messages]
+    (scores, version), overrides = replica.score(texts), replica.overrides(texts)
     classes, names = scores.outcomes, [class_name(label) for label in scores.classes]
     best, rows = scores.verdicts().tolist(), scores.probabilities.tolist()
     items = [
         Prediction(id, classes[column], dict(zip(names, row)), version, ref, kept)  # noqa: B905 (strict is slow)
         for (id, _, kept), column, row, ref in zip(messages, best, rows, refs, strict=True)
     ]
-    return Predictions(items, scores.words, scores.known_words)
+    for at, (label, time_ms) in overrides.items():
+        items[at].override = Override(
+            "a moderator gave this text that label", iso_time(time_ms), items[at].label
+        )
+        items[at].label = label
+    return Predictions(items, scores.words, scores.known_words, len(overrides))
 
 
 def score_batch(
@@ -78,7 +95,7 @@ def score_batch(
         except UnusableError as error:
             rejects.append(Reject.of(error, source, batch, at))
 
-    origin = f"{source.id}:{batch.partition}:"
+    origin = ref_prefix(source.id, batch.partition)
     predictions = predict(replica, messages, [f"{origin}{batch.offsets[at]}" for at in places])
     candidates, predictions.items, records = predictions.items, [], []
     for at, prediction in zip(places, candidates, strict=True):

@@ -1,18 +1,25 @@
 """Snapshots in the model log: cutting them into chunks, and knowing which are complete."""
 
 from stream_nb.errors import FormatError
-from stream_nb.streaming.entries import ENTRY, SNAPSHOT, Chunk, Snapshot, read_entry
+from stream_nb.streaming.entries import ENTRY, SNAPSHOT, Chunk, ImportPart, Snapshot, read_entry
 
 _CHUNK_OVERHEAD = 512
+_MAX_CHUNK_BYTES = 1 << 20
 
 
 def chunk_records(snapshot: Snapshot, as_of: int, writer: str, sequence: int, max_bytes: int) -> list[bytes]:
-    data, size = SNAPSHOT.seal(snapshot), max_bytes - _CHUNK_OVERHEAD
-    starts = range(0, len(data), size)
-    return [
-        ENTRY.seal(Chunk(writer, sequence, as_of, index, len(starts), data[start : start + size]))
-        for index, start in enumerate(starts)
-    ]
+    parts = _parts(snapshot, max_bytes)
+    return [ENTRY.seal(Chunk(writer, sequence, as_of, at, len(parts), part)) for at, part in enumerate(parts)]
+
+
+def import_records(snapshot: Snapshot, writer: str, generation: int, max_bytes: int) -> list[bytes]:
+    parts = _parts(snapshot, max_bytes)
+    return [ENTRY.seal(ImportPart(writer, generation, at, len(parts), part)) for at, part in enumerate(parts)]
+
+
+def _parts(snapshot: Snapshot, max_bytes: int) -> list[bytes]:
+    data, size = SNAPSHOT.seal(snapshot), min(max_bytes, _MAX_CHUNK_BYTES) - _CHUNK_OVERHEAD
+    return [data[start : start + size] for start in range(0, len(data), size)]
 
 
 class Progress:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from stream_nb.errors import StreamNBError, UnavailableError
 from stream_nb.streaming.records import Batch, Outgoing
@@ -11,6 +11,8 @@ from stream_nb.transport.log import Offsets, Reader
 READ_RECORDS = 10_000
 FETCH_BYTES = 4 << 20  # for each partition
 FETCH_WAIT_MS = 100  # after a seek, the fetch in flight must end before the next begins
+SEEK_BYTES = 128 << 10  # a broker sends a whole batch even if it is larger
+SEEK_WAIT_MS = 5
 WRITE_BATCH_BYTES = 256 << 10
 FRAMING_BYTES = 1024  # kept free in a topic's `max.message.bytes`
 DELIVERY_TIMEOUT_MS = 35_000
@@ -31,7 +33,7 @@ class Connection(NamedTuple):
 
 
 class Writer(Protocol):
-    def write(self, records: Sequence[Outgoing]) -> None:
+    def write(self, records: Sequence[Outgoing]) -> Any:
         """Returns once the broker has acknowledged every record."""
 
     def close(self) -> None: ...

@@ -37,8 +37,11 @@ def _common_settings(connection: Connection) -> dict[str, Any]:
 
 
 class Reader(KafkaReader):
-    def __init__(self, connection: Connection, name: str, group: str | None, start_of: StartOf) -> None:
-        super().__init__(start_of)
+    def __init__(
+        self, connection: Connection, name: str, group: str | None, start_of: StartOf | None
+    ) -> None:
+        """With no `start_of` it is a seeker."""
+        super().__init__(start_of or (lambda _: {}))
         self._name = name
         settings = {
             "group.id": group or name,  # required, though a reader that assigns itself never uses it
@@ -47,10 +50,12 @@ class Reader(KafkaReader):
             "enable.auto.commit": False,
             "auto.offset.reset": "error",
             "isolation.level": "read_committed",
-            "max.partition.fetch.bytes": client.FETCH_BYTES,
-            "fetch.wait.max.ms": client.FETCH_WAIT_MS,
+            "max.partition.fetch.bytes": client.FETCH_BYTES if start_of else client.SEEK_BYTES,
+            "fetch.wait.max.ms": client.FETCH_WAIT_MS if start_of else client.SEEK_WAIT_MS,
             "fetch.queue.backoff.ms": 10,  # the default idles for a second whenever the queue was full
         }
+        if not start_of:
+            settings |= {"queued.max.messages.kbytes": 1024, "fetch.queue.backoff.ms": 1}
         with _trying_to(f"read {name}"):
             self._consumer = Consumer(_common_settings(connection) | settings)
             if group is None:
@@ -64,6 +69,11 @@ class Reader(KafkaReader):
         super().seek(partition, offset)
         with _trying_to(f"seek in {self._name}"):
             self._consumer.seek(TopicPartition(self._name, partition, offset))
+
+    def turn_to(self, positions: Offsets) -> None:
+        super().turn_to(positions)
+        with _trying_to(f"seek in {self._name}"):
+            self._consumer.assign(self._places(positions))
 
     def close(self) -> None:
         self._consumer.close()

@@ -54,8 +54,11 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 class Reader(KafkaReader):
-    def __init__(self, connection: Connection, name: str, group: str | None, start_of: StartOf) -> None:
-        super().__init__(start_of)
+    def __init__(
+        self, connection: Connection, name: str, group: str | None, start_of: StartOf | None
+    ) -> None:
+        """With no `start_of` it is a seeker."""
+        super().__init__(start_of or (lambda _: {}))
         self._name, self._is_joining = name, group is not None
         with trying_to(f"read {name}"):
             self._consumer = KafkaConsumer(
@@ -68,14 +71,13 @@ class Reader(KafkaReader):
                 isolation_level="read_committed",
                 allow_auto_create_topics=False,
                 max_poll_records=client.READ_RECORDS,
-                max_partition_fetch_bytes=client.FETCH_BYTES,
-                fetch_max_wait_ms=client.FETCH_WAIT_MS,
+                max_partition_fetch_bytes=client.FETCH_BYTES if start_of else client.SEEK_BYTES,
+                fetch_max_wait_ms=client.FETCH_WAIT_MS if start_of else client.SEEK_WAIT_MS,
                 metadata_max_age_ms=30_000,
                 metrics_enabled=False,
             )
             if group is None:
-                self._consumer.assign([TopicPartition(name, 0)])
-                self._on_change([0])
+                self.turn_to(self._start_of([0]))
             else:
                 self._consumer.subscribe([name], listener=_Listener(self._on_change))
                 self._consumer.partitions_for_topic(name)  # or the first assignment may be empty
@@ -83,6 +85,12 @@ class Reader(KafkaReader):
     def seek(self, partition: int, offset: int) -> None:
         super().seek(partition, offset)
         self._consumer.seek(TopicPartition(self._name, partition), offset)
+
+    def turn_to(self, positions: Offsets) -> None:
+        super().turn_to(positions)
+        self._consumer.assign([TopicPartition(self._name, partition) for partition in positions])
+        for partition, offset in positions.items():
+            self.seek(partition, offset)
 
     def close(self) -> None:
         self._consumer.close(autocommit=False, timeout_ms=3000)
@@ -146,7 +154,8 @@ class Writer:
                 metrics_enabled=False,
             )
 
-    def write(self, records: Sequence[Outgoing]) -> None:
+    def write(self, records: Sequence[Outgoing]) -> list[Any]:
+        """Gives the records' futures."""
         send, name = self._producer.send, self._name
         with trying_to(f"write to {name}"):
             # This client refuses a header whose value is null.
@@ -163,6 +172,7 @@ class Writer:
             for future in futures:  # a flush also ends when records fail
                 if not future.succeeded():
                     future.get(timeout=5)
+        return futures
 
     def close(self) -> None:
         try:

@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +15,7 @@ from kafka.errors import KafkaError, TopicAlreadyExistsError, UnknownTopicOrPart
 from stream_nb.errors import InputError, UnavailableError
 from stream_nb.streaming.layout import MAX_RECORD_BYTES
 from stream_nb.streaming.records import Outgoing, Topic
+from stream_nb.transport import client_kafka_python
 from stream_nb.transport.client import FRAMING_BYTES, Connection, Writer
 from stream_nb.transport.client_kafka_python import commits, common_settings, trying_to
 from stream_nb.transport.log import Offsets, Reader, StartOf
@@ -23,6 +24,7 @@ from stream_nb.transport.log import Offsets, Reader, StartOf
 _MODEL_LOG_NEEDS = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 _MODEL_LOG_CONFIGS = _MODEL_LOG_NEEDS | {
     "segment.bytes": str(16 << 20),  # a trim frees whole segments only
+    "segment.ms": "300000",  # so that the words of retracted labels leave the disk too
     "unclean.leader.election.enable": "false",
 }
 
@@ -39,8 +41,8 @@ class KafkaLog:
         self.description = f"Kafka at {connection.servers} through {client}"
         self._client = importlib.import_module(f"stream_nb.transport.{module}")
         self._connection, self._partitions = connection, partitions
-        self._writers: dict[str, Writer] = {}
-        self._writing: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._writers: dict[Hashable, Writer] = {}
+        self._writing: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
         try:
             self._admin = KafkaAdminClient(**common_settings(connection))
         except KafkaError as error:
@@ -52,7 +54,7 @@ class KafkaLog:
 
     def ensure(self, name: str, *, is_model_log: bool = False) -> Topic:
         with trying_to(f"create the topic {name}"):
-            if self._admin.describe_topics([name])[0]["error_code"] == UnknownTopicOrPartitionError.errno:
+            if not self.has(name):
                 model_log = {"num_partitions": 1, "configs": _MODEL_LOG_CONFIGS}
                 options = model_log if is_model_log else {"num_partitions": self._partitions}
                 with suppress(TopicAlreadyExistsError):  # another process won the race
@@ -68,6 +70,12 @@ class KafkaLog:
             _check_model_log(name, len(described["partitions"]), configs)
         max_record_bytes = min(int(configs["max.message.bytes"]) - FRAMING_BYTES, MAX_RECORD_BYTES)
         return Topic(name, str(described["topic_id"]), max_record_bytes)
+
+    def has(self, name: str) -> bool:
+        with trying_to(f"find the topic {name}"):
+            return bool(
+                self._admin.describe_topics([name])[0]["error_code"] != UnknownTopicOrPartitionError.errno
+            )
 
     def topic_id(self, name: str) -> str:
         return str(self._describe(name)["topic_id"])
@@ -102,16 +110,16 @@ class KafkaLog:
         reader: Reader = self._client.Reader(self._connection, name, group, start_of)
         return reader
 
+    def seeker(self, name: str) -> Reader:
+        reader: Reader = self._client.Reader(self._connection, name, None, None)
+        return reader
+
     def write(self, topic: Topic, records: Sequence[Outgoing]) -> None:
-        with self._writing[topic.name]:
-            if topic.name not in self._writers:
-                self._writers[topic.name] = self._client.Writer(self._connection, topic)
-            try:
-                if records:
-                    self._writers[topic.name].write(records)
-            except Exception:
-                self._writers.pop(topic.name).close()  # a producer that has failed may stay broken
-                raise
+        self._write(self._client.Writer, topic, records)
+
+    def place(self, topic: Topic, records: Sequence[Outgoing]) -> list[tuple[int, int]]:
+        futures = self._write(client_kafka_python.Writer, topic, records) or []
+        return [(future.value.partition, future.value.offset) for future in futures]
 
     def trim(self, name: str, offset: int) -> None:
         with trying_to(f"trim {name}"):
@@ -125,6 +133,18 @@ class KafkaLog:
         for writer in list(self._writers.values()):
             writer.close()
         self._admin.close()
+
+    def _write(
+        self, kind: Callable[[Connection, Topic], Writer], topic: Topic, records: Sequence[Outgoing]
+    ) -> Any:
+        with self._writing[key := (kind, topic.name)]:
+            if key not in self._writers:
+                self._writers[key] = kind(self._connection, topic)
+            try:
+                return self._writers[key].write(records) if records else None
+            except Exception:
+                self._writers.pop(key).close()  # a producer that has failed may stay broken
+                raise
 
     def _describe(self, name: str) -> Any:
         with trying_to(f"find the topic {name}"):

@@ -48,6 +48,10 @@ class Reader(ABC):
     def seek(self, partition: int, offset: int) -> None:
         self.positions[partition] = offset
 
+    def turn_to(self, positions: Offsets) -> None:
+        """For a seeker: read just these partitions, from these offsets."""
+        self.positions = dict(positions)
+
     def commit(self) -> None:
         """Record the positions for the group. During a rebalance this may wait for the next call."""
         if self.positions and self.positions != self._committed and self._commit(dict(self.positions)):
@@ -80,6 +84,8 @@ class Log(Protocol):
     def ensure(self, name: str, *, is_model_log: bool = False) -> Topic:
         """The topic, created if it is missing."""
 
+    def has(self, name: str) -> bool: ...
+
     def topic_id(self, name: str) -> str: ...
 
     def starts(self, name: str) -> Offsets: ...
@@ -97,11 +103,17 @@ class Log(Protocol):
     def reader(self, name: str, group: str | None, start_of: StartOf) -> Reader:
         """A member of the group or, with no group, a reader of partition 0."""
 
+    def seeker(self, name: str) -> Reader:
+        """A reader that fetches little at a time, for records here and there. It has no partition yet."""
+
     def write(self, topic: Topic, records: Sequence[Outgoing]) -> None:
         """Returns once all the records are durable. If it raises, any of them may still appear.
 
         With no records it only connects, which spares the first real write up to half a second.
         """
+
+    def place(self, topic: Topic, records: Sequence[Outgoing]) -> list[tuple[int, int]]:
+        """As `write`, more slowly, and gives each record's partition and offset."""
 
     def trim(self, name: str, offset: int) -> None:
         """Delete partition 0's records before the offset."""

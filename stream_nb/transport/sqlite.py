@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from stream_nb.errors import FormatError, UnavailableError
@@ -16,6 +16,8 @@ from stream_nb.transport.log import Offsets, PositionLostError, Reader, StartOf
 FORMAT_VERSION = 1
 _READ_BYTES = 4 << 20
 _READ_RECORDS = 10_000
+_SOUGHT_RECORDS = 100
+_PRAGMAS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS topics (name TEXT PRIMARY KEY, id TEXT, start INTEGER, stop INTEGER);
@@ -41,7 +43,7 @@ class SqliteLog:
             (version,) = self._database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
                 raise FormatError(f"{path} has format version {version}: it needs a newer stream-nb")
-            self._database.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; {_SCHEMA}")
+            self._database.executescript(_PRAGMAS + _SCHEMA)
         except sqlite3.OperationalError as error:  # as when another process is creating it
             raise UnavailableError(f"cannot open {path}: {error}") from None
         except sqlite3.Error as error:
@@ -51,6 +53,10 @@ class SqliteLog:
         with self._transaction("IMMEDIATE") as database:
             database.execute("INSERT OR IGNORE INTO topics VALUES (?, ?, 0, 0)", (name, str(uuid.uuid4())))
         return Topic(name, self.topic_id(name), MAX_RECORD_BYTES)
+
+    def has(self, name: str) -> bool:
+        with self._transaction() as database:
+            return bool(database.execute("SELECT 1 FROM topics WHERE name = ?", (name,)).fetchone())
 
     def topic_id(self, name: str) -> str:
         return self._topic(name)[0]
@@ -82,17 +88,23 @@ class SqliteLog:
     def reader(self, name: str, group: str | None, start_of: StartOf) -> Reader:
         return _SqliteReader(self, name, group, start_of)
 
+    def seeker(self, name: str) -> Reader:
+        return _SqliteReader(self, name, None, lambda _: {}, _SOUGHT_RECORDS)
+
     def write(self, topic: Topic, records: Sequence[Outgoing]) -> None:
-        if not records:
-            return
+        if records:
+            self.place(topic, records)
+
+    def place(self, topic: Topic, records: Sequence[Outgoing]) -> list[tuple[int, int]]:
         with self._transaction("IMMEDIATE") as database:
             name, stop, now = topic.name, self._topic(topic.name)[2], int(time.time() * 1000)
             rows = ((name, at, now, key, value) for at, (key, value, _) in enumerate(records, stop))
             database.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
             database.execute("UPDATE topics SET stop = ? WHERE name = ?", (stop + len(records), name))
             self._changed.notify_all()
+        return [(0, offset) for offset in range(stop, stop + len(records))]
 
-    def fetch(self, name: str, position: int, timeout: float) -> list[Batch]:
+    def fetch(self, name: str, position: int, timeout: float, most: int = _READ_RECORDS) -> list[Batch]:
         with self._changed:
             # Another process's write gives no signal, and is seen when the wait ends.
             self._changed.wait_for(lambda: self._topic(name)[2] != position, timeout)
@@ -103,7 +115,7 @@ class SqliteLog:
             query = """SELECT position, time_ms, key, value, NULL FROM records
                        WHERE topic = ? AND position >= ? ORDER BY position LIMIT ?"""
             rows, size = [], 0
-            with closing(database.execute(query, (name, position, _READ_RECORDS))) as cursor:
+            with closing(database.execute(query, (name, position, most))) as cursor:
                 while size < _READ_BYTES and (row := cursor.fetchone()):
                     rows.append(row)
                     size += len(row[3])
@@ -113,6 +125,8 @@ class SqliteLog:
         with self._transaction("IMMEDIATE") as database:
             database.execute("DELETE FROM records WHERE topic = ? AND position < ?", (name, offset))
             database.execute("UPDATE topics SET start = max(start, ?) WHERE name = ?", (offset, name))
+        with self._changed, suppress(sqlite3.OperationalError):  # the write-ahead file holds old pages too
+            self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def delete(self, names: Sequence[str]) -> None:
         with self._transaction("IMMEDIATE") as database:
@@ -147,9 +161,11 @@ class SqliteLog:
 
 
 class _SqliteReader(Reader):
-    def __init__(self, log: SqliteLog, name: str, group: str | None, start_of: StartOf) -> None:
+    def __init__(
+        self, log: SqliteLog, name: str, group: str | None, start_of: StartOf, most: int = _READ_RECORDS
+    ) -> None:
         super().__init__(start_of)
-        self._log, self._name, self._group = log, name, group
+        self._log, self._name, self._group, self._most = log, name, group, most
 
     def close(self) -> None:
         self.positions = {}
@@ -158,7 +174,7 @@ class _SqliteReader(Reader):
         if not self.positions:
             self._assign([0])
             return []
-        return self._log.fetch(self._name, self.positions[0], timeout)
+        return self._log.fetch(self._name, self.positions[0], timeout, self._most)
 
     def _commit(self, offsets: Offsets) -> bool:
         if self._group:

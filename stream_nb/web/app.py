@@ -45,7 +45,8 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
             body = await _body(request)
             if request.headers.get("content-type", "").lower().startswith(openapi.MAIL):
                 query = request.query_params
-                mail = layout.document(query.get("id"), as_string(body), query.get("label"))
+                id, *rest = map(query.get, openapi.MAIL_PARAMETERS)
+                mail = layout.document(id, as_string(body), *rest)
                 return await run_in_threadpool(lambda: _json(answer([mail], False)))
             return await run_in_threadpool(lambda: _json(answer(*_items(body))))
 
@@ -67,11 +68,11 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
             openapi_extra=openapi.request(layout, is_labelled=False),
             responses=openapi.answers(openapi.one_or_list(openapi.PREDICTION), 413, 422, 503),
         )
-        async def score(request: Request) -> Response:
-            """Score one message or a list of them."""
+        async def score(request: Request, store: bool = False) -> Response:
+            """Score one message or a list of them. With `store` they are published too, and get a `ref`."""
 
             def answer(items: list[Any], is_list: bool) -> Any:
-                predictions = service.score(items)
+                predictions = service.score(items, store=store)
                 return predictions if is_list else predictions[0]
 
             return await post(request, answer)
@@ -86,6 +87,7 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
             {
                 "name": service.context.settings.name,
                 "version": summary.version,
+                "pinned_version": summary.pinned_version,
                 "age_seconds": age_seconds(summary),
                 "class_counts": {class_name(label): count for label, count in summary.class_counts.items()},
                 "vocabulary_size": summary.vocabulary_size,

@@ -7,6 +7,7 @@ from stream_nb.streaming.layout import Layout
 Schema = dict[str, Any]
 
 MAIL = "message/rfc822"
+MAIL_PARAMETERS = ("id", "label", "source", "reporter")
 
 _LABEL: Schema = {"type": ["string", "integer", "boolean"]}
 _INTEGER: Schema = {"type": "integer"}
@@ -29,13 +30,15 @@ PREDICTION = _object(
     label=_LABEL,
     probabilities=_by_class({"type": "number"}),
     model_version=_INTEGER,
-    ref={"type": "null"},
+    ref={"type": ["string", "null"]},
     fields={"type": "object"},
+    override=_object(reason={"type": "string"}, labelled_at={"type": ["string", "null"]}, model_label=_LABEL),
 )
 ACCEPTED = _object(accepted=_INTEGER)
 MODEL = _object(
     name={"type": "string"},
     version=_INTEGER,
+    pinned_version={"type": ["integer", "null"]},
     age_seconds={"type": ["number", "null"]},
     class_counts=_by_class({"type": "number"}),
     vocabulary_size=_INTEGER,
@@ -61,12 +64,18 @@ def answers(schema: Schema, *statuses: int) -> dict[int | str, Schema]:
 def request(layout: Layout, *, is_labelled: bool) -> Schema:
     """The body of a POST, with its fields where this service's paths put them."""
     example = layout.document("m1", "Claim your free prize", "spam" if is_labelled else None)
-    types = layout.document(("string", "integer"), ("string",), _LABEL["type"] if is_labelled else None)
+    name, text = ("string", "integer"), ("string",)
+    types = layout.document(name, text)
+    if is_labelled:
+        types = layout.document(name, text, _LABEL["type"], text, name) | {
+            "ref": text,
+            "retract": ["boolean"],
+        }
     body = _json(one_or_list(_schema_of(types)), example=example)
     body["content"][MAIL] = {"schema": {"type": "string", "format": "binary"}}
     of_mail = [
         {"name": name, "in": "query", "schema": {"type": "string"}, "description": f"With {MAIL} only."}
-        for name in ["id", "label"][: 1 + is_labelled]
+        for name in MAIL_PARAMETERS[: None if is_labelled else 1]
     ]
     return {"requestBody": {"required": True, **body}, "parameters": of_mail}
 

@@ -54,19 +54,22 @@ def is_fit_due(store: Store) -> bool:
 
 
 def refit(store: Store) -> None:
-    last = store.stacking or STARTING
-    if last.awaited and not _has_new_sample(store, last.awaited):
-        store.stacking = replace(last, clock=store.clock, messages=sum(store.class_counts().values()))
+    if store.stacking and awaits_sample(store):
+        store.stacking = replace(
+            store.stacking, clock=store.clock, messages=sum(store.class_counts().values())
+        )
     else:
         store.stacking = trial_of(store).fitted()
 
 
-def _has_new_sample(store: Store, size: int) -> bool:
-    """For a model that was saved without one: large enough, and not made of one class's labels alone."""
+def awaits_sample(store: Store) -> bool:
+    """A model that was saved without one needs one that is large enough, and not of one class alone."""
+    if not (size := (store.stacking or STARTING).awaited):
+        return False
     found = Counter(member.label for member in store.sample.members())
     messages = Counter({class_name(label): count for label, count in store.class_counts().items()})
-    return found.total() >= size and all(
-        found[name] * messages.total() >= count * found.total() / 2 for name, count in messages.most_common(2)
+    return found.total() < size or any(
+        found[name] * messages.total() < count * found.total() / 2 for name, count in messages.most_common(2)
     )
 
 
