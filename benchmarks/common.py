@@ -100,6 +100,17 @@ def scratch_model(kafka, client, partitions):
             admin.delete_topics([topic for topic in admin.list_topics() if topic.startswith(name)])
 
 
+def fill_topic(kafka, admin, topic, partitions, records):
+    """A new topic, over whose partitions the records are dealt."""
+    from confluent_kafka import Producer
+
+    admin.create_topics({topic: {"num_partitions": partitions}}, wait_for_metadata=True)
+    producer = Producer({"bootstrap.servers": kafka, "queue.buffering.max.messages": 0})
+    for at, record in enumerate(records):
+        producer.produce(topic, record, partition=at % partitions)
+    producer.flush()
+
+
 @contextmanager
 def service(role, *flags, scoring="multinomial"):
     """A stream-nb process, from when it has restored the model. Gives its address."""

@@ -4,31 +4,31 @@ import itertools
 import json
 import time
 
-from common import parser, print_machine, read_corpus, scratch_model, service, wait_until
-from confluent_kafka import Producer
+from common import fill_topic, parser, print_machine, read_corpus, scratch_model, service, wait_until
 
 PARTITIONS = 4
 
 
+def drain_rate(admin, group, records):
+    """Records a second from the group's first commit to its last, so without start-up."""
+
+    def done():
+        return sum(entry.offset for entry in admin.list_group_offsets(group)[group].values())
+
+    wait_until(done)
+    first, began = done(), time.perf_counter()
+    wait_until(lambda: done() == records)
+    return (records - first) / (time.perf_counter() - began)
+
+
 def drain(arguments, client, records):
-    """Records a second for each role, from its group's first commit to its last, so without start-up."""
+    """The rate of each role."""
     rates = []
     with scratch_model(arguments.kafka, client, PARTITIONS) as (name, flags, admin):
         for role, topic in ("learner", f"{name}.labels"), ("scorer", f"{name}.messages"):
-            admin.create_topics({topic: {"num_partitions": PARTITIONS}}, wait_for_metadata=True)
-            producer = Producer({"bootstrap.servers": arguments.kafka, "queue.buffering.max.messages": 0})
-            for at, record in enumerate(records):
-                producer.produce(topic, record, partition=at % PARTITIONS)
-            producer.flush()
-
-            def done(group=f"{name}.{role}s"):
-                return sum(entry.offset for entry in admin.list_group_offsets(group)[group].values())
-
+            fill_topic(arguments.kafka, admin, topic, PARTITIONS, records)
             with service(role, *flags):
-                wait_until(done)
-                first, began = done(), time.perf_counter()
-                wait_until(lambda: done() == len(records))
-                rates.append((len(records) - first) / (time.perf_counter() - began))
+                rates.append(drain_rate(admin, f"{name}.{role}s", len(records)))
     return rates
 
 

@@ -15,6 +15,7 @@ from stream_nb.kernels.jit import Octets, Structs
 from stream_nb.model.labels import Label, class_name
 
 _OFFSET_BITS = 48  # a place is a partition and an offset in one number
+MOST_PARTITIONS = 1 << 63 - _OFFSET_BITS
 
 Columns = dict[str, bytes]
 Names = dict[int, Label]  # by hash
@@ -83,6 +84,14 @@ def place_of(partition: int, offset: int) -> int:
 def split_place(place: Any) -> Any:
     """Its partition and offset."""
     return divmod(place, 1 << _OFFSET_BITS)
+
+
+def by_partition(places: Iterable[int]) -> dict[int, list[int]]:
+    """The distinct offsets of each, in order."""
+    partitions, offsets = split_place(np.unique(np.fromiter(places, np.int64)))
+    return {
+        partition: offsets[partitions == partition].tolist() for partition in np.unique(partitions).tolist()
+    }
 
 
 def pack(rows: Structs) -> Columns:

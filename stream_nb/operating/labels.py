@@ -67,6 +67,7 @@ def undo_labels(
 ) -> tuple[Preview, UndoResult | None]:
     """Just those that the preview counts. Labels that come after it stay."""
     context, reach = console.context, None
+    context.append_to_model_log([])  # connects while the labels are read
     if len(oldest := _journal(console, only_if_full=True)):
         reach = iso_time(int(oldest["time"][0]))
     with label_reader(context.settings, context.log) as reader:

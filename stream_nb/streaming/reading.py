@@ -12,12 +12,20 @@ from numpy.typing import NDArray
 from stream_nb.errors import InputError
 from stream_nb.kernels.jit import Octets, Structs
 from stream_nb.kernels.ledger import REJECTED
-from stream_nb.ledger.rows import RECORD, Names, hash_of, hashes, place_of, split_place, topic_tag
+from stream_nb.ledger.rows import (
+    RECORD,
+    Names,
+    by_partition,
+    hash_of,
+    hashes,
+    place_of,
+    topic_tag,
+)
 from stream_nb.ledger.sources import Sources, source_name
 from stream_nb.model.labels import Classes, Label
 from stream_nb.streaming.layout import Feedback, Layout, usable_label
 from stream_nb.streaming.records import Archive, Batch, Topic
-from stream_nb.streaming.refs import by_partition, with_messages
+from stream_nb.streaming.refs import with_messages
 from stream_nb.streaming.rejects import Reason, Reject, UnusableError
 
 Texts = NDArray[np.object_]  # None where there is none
@@ -87,7 +95,7 @@ class LabelReader:
     def feedback_at(self, places: Iterable[int]) -> dict[int, Feedback | UnusableError]:
         """Those that the labels topic still has."""
         found: dict[int, Feedback | UnusableError] = {}
-        for partition, offsets in by_partition(map(split_place, places)).items():
+        for partition, offsets in by_partition(places).items():
             stored, first = self.labels.read(partition, offsets), place_of(partition, 0)
             records = self.feedback([value for _, value in stored.values()])
             found.update(zip((first + offset for offset in stored), records, strict=True))

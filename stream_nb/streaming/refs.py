@@ -1,14 +1,13 @@
 """Gives a label that carries a prediction's `ref` the text and the id of that message."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
 
+from stream_nb.ledger.rows import MOST_PARTITIONS, by_partition, place_of
 from stream_nb.streaming.layout import Feedback, Layout, as_name
 from stream_nb.streaming.records import Archive
 from stream_nb.streaming.rejects import Reason, UnusableError
 
-_REF = re.compile(r"(.+):(\d{1,6}):(\d{1,15})", re.ASCII)
+_REF = re.compile(r"(.+):(\d{1,5}):(\d{1,14})", re.ASCII)
 
 
 def ref_prefix(topic_id: str, partition: int) -> str:
@@ -22,7 +21,8 @@ def with_messages(
     """What a label gives itself comes first. A message that has no id goes by its ref."""
     needy = {at: one for at, one in enumerate(found) if isinstance(one, Feedback) and _needs_message(one)}
     places = {at: place for at, one in needy.items() if (place := _place(one.ref or "", messages))}
-    stored = {at: messages.read(at, offsets) for at, offsets in by_partition(places.values()).items()}
+    wanted = by_partition(place_of(*place) for place in places.values())
+    stored = {partition: messages.read(partition, offsets) for partition, offsets in wanted.items()}
     for at, one in needy.items():
         is_enough = one.text is not None and one.label is not None
         try:
@@ -46,20 +46,14 @@ def with_messages(
     return found
 
 
-def by_partition(places: Iterable[tuple[int, int]]) -> dict[int, list[int]]:
-    offsets = defaultdict(list)
-    for partition, offset in sorted({*places}):
-        offsets[partition].append(offset)
-    return offsets
-
-
 def _needs_message(one: Feedback) -> bool:
     return one.ref is not None and (one.id is None or (one.text is None and one.label is not None))
 
 
 def _place(ref: str, messages: Archive) -> tuple[int, int] | None:
     parts = _REF.fullmatch(ref)
-    return (int(parts[2]), int(parts[3])) if parts and parts[1] == messages.topic_id else None
+    is_own = parts and int(parts[2]) < MOST_PARTITIONS and parts[1] == messages.topic_id
+    return (int(parts[2]), int(parts[3])) if parts and is_own else None
 
 
 def _message(layout: Layout, key: bytes | None, value: bytes) -> tuple[str | int | None, str]:
