@@ -3,71 +3,24 @@
 import json
 import random
 import uuid
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
-from fastapi.testclient import TestClient
+from kafka import TopicPartition
 
 from stream_nb import TextClassifier
 from stream_nb.service import snapshotting
-from stream_nb.service.connect import open_log, patiently
-from stream_nb.service.service import Service
 from stream_nb.service.settings import Settings
-from stream_nb.streaming.entries import SNAPSHOT, Chunk, read_entry
+from stream_nb.streaming.entries import SNAPSHOT, Chunk
 from stream_nb.streaming.snapshots import import_records
-from stream_nb.web.app import create_app
 from tests.support import commands, reference
+from tests.support.live import Live, run_on
 from tests.support.needs import corpus
 from tests.support.reference import labelled, random_messages, two_classes
 from tests.support.servers import eventually
 
 PRIZE = "win a free prize"
-
-
-class Live:
-    """A service in this process, whose counts can be read whole."""
-
-    def __init__(self, settings):
-        self.settings, self._stack = settings, ExitStack()
-        self.log = self._stack.enter_context(closing(patiently(lambda: open_log(settings))))
-        self.service = self._stack.enter_context(Service(settings, self.log, ["learner", "scorer"]))
-        self.http = TestClient(create_app(self.service, is_on_loopback=False))
-        eventually(lambda: self.service._follower.is_restored)
-
-    def stop(self):
-        self._stack.close()
-
-    def learn(self, *documents):
-        assert self.http.post("/learn", json=documents).json() == {"accepted": len(documents)}
-        assert self.service.wait_until_learned(60)
-
-    def score(self, text, **query):
-        self.service._follower.catch_up()
-        return self.http.post("/score", json={"id": "scored", "text": text}, params=query).json()
-
-    def counts(self):
-        self.service._follower.catch_up()
-        return reference.replica_counts(self.service._follower.replica)
-
-    def metric(self, name, **labels):
-        return self.service.metrics.registry.get_sample_value(f"stream_nb_{name}", labels)
-
-    def run(self, *arguments, **options):
-        return run_on(self.settings, *arguments, **options)
-
-    def model_log(self):
-        name = self.settings.topic("model")
-        start, end, values = self.log.starts(name)[0], self.log.ends(name)[0], []
-        with closing(self.log.reader(name, None, lambda _: {0: start})) as reader:
-            while reader.positions.get(0, 0) < end:
-                values += [value for batch in reader.read(0.1) for value in batch.values]
-        return [read_entry(0, value) for value in values]
-
-
-def run_on(settings, *arguments, **options):
-    where = ["--kafka", settings.kafka, "--client", settings.client] if settings.kafka else []
-    return commands.run(*arguments, "--name", settings.name, "--data", settings.data, *where, **options)
 
 
 @pytest.fixture(params=["embedded", "confluent-kafka"])
@@ -84,7 +37,7 @@ def start(settings):
     with ExitStack() as stack:
 
         def start(**changes):
-            stack.callback((live := Live(replace(settings, **changes))).stop)
+            stack.callback((live := Live(replace(settings, **changes))).close)
             return live
 
         yield start
@@ -137,8 +90,6 @@ def test_labels_whose_text_cannot_be_had(start):
         topic = live.settings.topic(role)
         for partition, end in live.log.ends(topic).items():
             if live.settings.kafka:
-                from kafka import TopicPartition
-
                 live.log._admin.delete_records({TopicPartition(topic, partition): end})
             else:
                 live.log.trim(topic, end)
@@ -209,7 +160,7 @@ def test_a_pin_outlives_trims_and_restarts(start, settings):
     while live.log.starts(settings.topic("model"))[0] <= pinned_at:
         live.learn({"text": f"{PRIZE} " * 20 + choose.randbytes(40_000).hex(" ", 8), "label": "ham"})
     assert "already" in live.run("model", "pin").stdout
-    live.stop()
+    live.close()
     live = start()
     assert (live.score(PRIZE), live.http.get("/model").json()["pinned_version"]) == (
         held,
@@ -252,7 +203,7 @@ def test_a_model_starts_from_a_file_trained_offline(start, settings, tmp_path):
     assert path.stat().st_size > 1 << 20
     live = start()
     live.run("model", "import", path)
-    live.stop()
+    live.close()
     live = start(scoring=None)
     assert live.score(texts[-1])["probabilities"] == pytest.approx(offline.predict_proba_one(texts[-1]))
     live.learn(*labelled(texts[3000:3700], labels[3000:3700]))
@@ -320,6 +271,11 @@ def test_files_of_feedback(start, tmp_path):
     assert send('{"id": 2, "label": "spam"}\n{"id": 1, "retract": true}') == {"ham": 1, "spam": 1}
     assert send('{"ID": 1, "retract": true, "Source": "moderator"}') == {"spam": 1}
     assert send("id,text,label\n2,cc,spam\n2,dd,spam\n", "--no-ids") == {"spam": 3}
+    (tmp_path / "folder" / "ham").mkdir(parents=True)
+    for text in "one month's", "the next's":
+        (tmp_path / "folder" / "ham" / "1.txt").write_text(text)
+        live.run("send", tmp_path / "folder")
+    assert send('{"id": 2, "retract": true}') == {"spam": 2, "ham": 2}
     assert "--text-column" in send('{"id": 2, "label": "ham", "words": "ee"}', status=1)
     path.write_text('{"id": 1, "text": "aa", "label": "ham", "retract": true}')
     assert "retraction" in commands.run("train", path, "--model", tmp_path / "m", status=1).stderr

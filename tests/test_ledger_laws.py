@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import pytest
 
+from stream_nb.kernels.ledger import UNDONE
 from stream_nb.ledger.rows import split_place
 from stream_nb.ledger.selection import Selection
 from stream_nb.streaming.learner import Learner
@@ -102,7 +103,7 @@ def test_the_counts_are_always_those_of_the_standing_labels(seed):
         places = list(map(split_place, rows["place"].tolist()))
         cursors = replica.cursors(TOPIC.id)
         assert sorted(places) == sorted(place for place in records if place[1] < cursors.get(place[0], 0))
-        kept = [place for place, outcome in zip(places, rows["outcome"], strict=True) if outcome != 10]
+        kept = [place for place, outcome in zip(places, rows["outcome"], strict=True) if outcome != UNDONE]
         assert {records[place][1]["reporter"] for place in {*places} - {*kept}} <= {"p", "q"}
         assert replica_counts(replica) == reference.counts(*standing({at: records[at] for at in kept}))
 

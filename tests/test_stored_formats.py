@@ -11,6 +11,7 @@ from stream_nb.service.connect import open_log
 from stream_nb.service.service import Service
 from stream_nb.service.settings import Settings
 from tests.support import reference
+from tests.support.live import Live
 from tests.support.mail import MAIL
 from tests.support.needs import ROOT
 from tests.support.servers import eventually
@@ -54,3 +55,27 @@ def test_data_folder_and_model_log_version_1(tmp_path):
         expected = reference.counts([*TEXTS, "one more"], [*LABELS, "spam"])
         assert reference.replica_counts(service._follower.replica) == expected
         assert service.summary().settings.alpha == 0.5
+
+
+def test_a_data_folder_with_a_ledger_version_1(tmp_path):
+    """Its log holds a pinned snapshot, an import, a moderator's correction, a retraction and an undo."""
+    with closing(Live(Settings(data=shutil.copytree(SAMPLES / "data-v1-ledger", tmp_path / "data")))) as live:
+        assert live.counts() == reference.counts(TEXTS, LABELS)
+        scored = live.score(TEXTS[2])
+        assert (scored["label"], "override" in scored, scored["model_version"]) == (7, True, 1)
+        assert "4 learned, 1 corrected, 1 retracted, 1 undone" in live.run("labels", "list").stderr
+        live.learn({"id": "a", "label": "spam"}, {"id": "b", "retract": True})
+        live.run("labels", "undo", "--source", "moderator", "--yes")
+        assert live.counts() == reference.counts([TEXTS[0], TEXTS[2]], ["spam", "spam"])
+
+
+def test_a_backup_version_1(tmp_path):
+    assert reference.model_counts(TextClassifier.load(SAMPLES / "backup-v1.snb")) == reference.counts(
+        TEXTS, LABELS
+    )
+    with closing(Live(Settings(data=tmp_path))) as live:
+        live.run("model", "import", SAMPLES / "backup-v1.snb")
+        live.learn(
+            {"id": "a", "text": TEXTS[0], "label": "spam"}, {"id": "b", "text": TEXTS[1], "retract": True}
+        )
+        assert live.counts() == reference.counts(TEXTS[::2], LABELS[::2])

@@ -1,7 +1,9 @@
 """Publishes a file."""
 
+import os
 import time
 from contextlib import closing
+from dataclasses import replace
 
 from stream_nb.errors import StreamNBError
 from stream_nb.files.checked import checked_file
@@ -20,6 +22,8 @@ _PACED_BATCHES_A_SECOND = 50
 def send_file(path: str, role: str, rate: float | None, settings: Settings, options: SendOptions) -> str:
     """Returns a line that says what was sent."""
     layout, sent = layout_of(settings), 0
+    if role == "labels" and os.path.isdir(path):  # another folder may well have the same paths
+        options = replace(options, no_ids=True)
     batch_records = min(rate / _PACED_BATCHES_A_SECOND, _BATCH_RECORDS) if rate else _BATCH_RECORDS
     with closing(open_log(settings)) as log:
         topic = patiently(lambda: log.ensure(settings.topic(role)))

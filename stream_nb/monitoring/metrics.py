@@ -50,7 +50,7 @@ class Metrics:
                 self._known_share.value,
             ),
             ("vocabulary_size", "Distinct features in the model.", lambda: summary().vocabulary_size),
-            ("model_version", "Deltas and fits that have changed the model.", lambda: summary().version),
+            ("model_version", "Records that have changed the model.", lambda: summary().version),
             ("model_age_seconds", "Time since the model last changed.", lambda: age_seconds(summary())),
             (
                 "pinned_version",
