@@ -23,6 +23,12 @@ from stream_nb.operating.labels import undo_labels
 from stream_nb.service.settings import Settings
 
 UNDONE = 100_000
+# Enough for ten seconds or more, so that snapshots and the horizon are in it.
+RECORDS = {
+    ("sms", "multinomial"): 5_000_000,
+    ("sms", "stack"): 2_500_000,
+    ("enron1", "multinomial"): 1_300_000,
+}
 _BLANKS = str.maketrans("01", " \t")  # they make texts differ, and add no word
 
 
@@ -51,7 +57,7 @@ def learning_rate(arguments, records, scoring, *more):
 
 def cost(arguments, name, scoring):
     """The runs with and without it take turns."""
-    records = list(records_of(arguments, name, arguments.records[name, scoring]))
+    records = list(records_of(arguments, name, RECORDS.get((name, scoring), 300_000)))
     turns = [
         [learning_rate(arguments, records, scoring, *more) for more in (["--ledger-size", "0"], [])]
         for _ in range(arguments.rounds)
@@ -83,7 +89,6 @@ def main():
     options.add_argument("--rounds", type=int, default=3)
     arguments = options.parse_args()
     cases = list(itertools.product(arguments.names, arguments.rules))
-    arguments.records = {case: 1_500_000 if case[0] == "sms" else 200_000 for case in cases}
 
     print_machine()
     headings = ["Corpus", "Rule", "Labels a second, no ledger", "With the ledger", "Cost"]

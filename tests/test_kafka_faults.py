@@ -59,8 +59,8 @@ def test_exactly_once_through_kills_snapshots_and_trims(cluster):
 
     doomed = [start_learner(command=DYING) for _ in range(2)]
     scorers = [cluster.start("scorer", command=DYING), cluster.start("scorer")]
-    feed(200)
     wait_for_members(cluster, "learners", 2)
+    feed(200)
     wait_for_members(cluster, "scorers", 2)
     feed(2000)
     eventually(lambda: any(learner.process.poll() == -signal.SIGKILL for learner in doomed))

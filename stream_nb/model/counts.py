@@ -169,7 +169,7 @@ class Counts:
         left[is_crumb(left[:, MESSAGES], held[:, MESSAGES])] = 0
         left[:, OCCURRENCES] = left.max(axis=1)
         messages = self.totals[self.admit(table.labels), MESSAGES]
-        taken = np.where(is_crumb(messages - table.messages, messages), messages, table.messages)
+        taken = np.where(is_crumb(messages - table.messages, messages) & is_rounded, messages, table.messages)
         return replace(table, messages=taken, values=held - left).keeping(held[:, MESSAGES] > 0)
 
     def rebuild(self, table: CountTable) -> None:
