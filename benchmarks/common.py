@@ -108,6 +108,8 @@ def fill_topic(kafka, admin, topic, partitions, records):
     producer = Producer({"bootstrap.servers": kafka, "queue.buffering.max.messages": 0})
     for at, record in enumerate(records):
         producer.produce(topic, record, partition=at % partitions)
+        if not at % 100_000:
+            producer.flush()
     producer.flush()
 
 

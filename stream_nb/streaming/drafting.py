@@ -68,7 +68,7 @@ class Draft:
             rows["outcome"][is_change & np.isin(numbers, written[moved.is_lost])] = EXPIRED
         content = self._counts(rows, run.texts[span], after, moved)
         checks, names = self._checks(rows, numbers, run, span, finder, live_from)
-        names |= {key: self._names[key] for key in labels_in(rows, "label") + labels_in(after, "label")}
+        names |= {key: self._names[key] for key in labels_in(rows, "label")}
         spent = np.flatnonzero(left != self._left)
         used = dict(zip(self._quotas[spent].tolist(), (self._left - left)[spent].tolist(), strict=True))
         records = rows if self._has_ledger else rows[:0]

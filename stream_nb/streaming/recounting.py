@@ -140,7 +140,9 @@ def _count(store: Store, prepared: list[bytes], labels: Octets, names: Names) ->
 
 def _refused(labels: Octets, names: Names, classes: Classes) -> list[int]:
     """A label may have waited for its text while the model filled up with other classes."""
-    refused = []
+    refused: list[int] = []
+    if all(label in classes for label in names.values()):
+        return refused
     for key in filter(None, np.unique(labels).tolist()):
         try:
             classes = admit(classes, names[key])
