@@ -7,7 +7,7 @@ import subprocess
 import httpx
 import pytest
 
-from stream_nb.monitoring.drift import RECENT_WORDS, RecentShare
+from stream_nb.monitoring.recent import RECENT_WORDS, RecentShare
 from tests.support.needs import ROOT, need_programs
 from tests.support.reference import labelled, two_classes
 from tests.support.servers import eventually, free_port, running

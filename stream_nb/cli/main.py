@@ -31,7 +31,8 @@ _LEARNER_ONLY |= {"ledger_size", "snapshot_interval", "erase_within"}
 _PATHS = {"id_path", "text_path", "label_path"}
 _SEND = _PATHS | {"name", "kafka", "data", "client", "labels_topic", "messages_topic", "partitions"}
 _SEND |= {"source_path", "reporter_path"}
-_DEMO = _PATHS | {"name", "kafka", "client", "min_labels"} | {field.name for field in fields(ModelOptions)}
+_DEMO = _PATHS | {"name", "kafka", "client", "min_labels", "port"}
+_DEMO |= {field.name for field in fields(ModelOptions)}
 
 
 class _Commands(click.Group):
@@ -62,6 +63,7 @@ for command in (
     offline.explain,
     offline.evaluate,
     offline.compare,
+    offline.drift,
     offline.model,
     live.labels,
 ):
@@ -127,12 +129,12 @@ def send(file: str, role: str, rate: float | None, **values: Any) -> None:
 def demo(file: str | None, as_json: bool, **values: Any) -> None:
     """Stream generated messages, or a labelled FILE, through a real learner and scorer.
 
-    It needs no broker. With --kafka it makes topics of its own there, and deletes them at the end.
+    It needs no broker. With --kafka it makes topics of its own there, and deletes them at the end. On a
+    terminal, its page stays up until Ctrl-C.
     """
     from stream_nb.demo.run import run_demo
 
-    summary = run_demo(file, build(Settings, values), build(FileOptions, values))
-    click.echo(summary.as_json() if as_json else summary.as_text())
+    run_demo(file, build(Settings, values), build(FileOptions, values), as_json=as_json)
 
 
 def _run_on_kafka(settings: Settings, role: str) -> None:

@@ -1,8 +1,10 @@
 """The commands on files. Each imports what it needs when it runs, so that `--help` is quick."""
 
+from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,15 +21,42 @@ from stream_nb.cli.options import (
 from stream_nb.files.options import FileOptions
 from stream_nb.model.options import ModelOptions
 from stream_nb.model.settings import FIXED_SETTINGS
+from stream_nb.service.settings import DEFAULT_WINDOW, LEAST_WINDOW
+
+if TYPE_CHECKING:
+    from stream_nb.model.classifier import TextClassifier
 
 _ALL_SETTINGS = {field.name for field in fields(ModelOptions)}
 _FIXED = set(FIXED_SETTINGS)  # a stored model has its own
 
 _model_option = click.option("--model", "model_path", type=MODEL, required=True, help="The model file.")
+_starting_option = click.option(
+    "--model", "model_path", type=MODEL, help="Start from this model, which is left as it is."
+)
+_report_option = click.option(
+    "--report", type=NEW_FILE, callback=in_a_folder, help="Also write an HTML page with the curves."
+)
 
 
 def _choices(values: dict[str, Any]) -> dict[str, Any]:
     return build(ModelOptions, values).choices()
+
+
+def _starting_model(path: Path | None, values: dict[str, Any]) -> "TextClassifier":
+    from stream_nb.model.classifier import TextClassifier
+
+    return TextClassifier.load(path, **_choices(values)) if path else TextClassifier(**_choices(values))
+
+
+def _check_report(report: Path | None, *inputs: str | Path | None) -> None:
+    if report and report.exists() and any(one and one != "-" and report.samefile(one) for one in inputs):
+        raise click.UsageError("--report would overwrite an input")
+
+
+def _write_report(report: Path, page_of: Callable[[str], str], file: str) -> None:
+    source = "standard input" if file == "-" else click.format_filename(Path(file).resolve().name)
+    report.write_text(page_of(source), "utf-8")
+    click.echo(f"Wrote {click.format_filename(report)}", err=True)
 
 
 @click.command()
@@ -105,10 +134,8 @@ def explain(
     "--delay", default=0, type=click.IntRange(0), metavar="N", help="Learn each label N messages late."
 )
 @click.option("--test", type=FILE, help="Learn all of FILE, and then score this labelled file.")
-@click.option("--model", "model_path", type=MODEL, help="Start from this model, which is left as it is.")
-@click.option(
-    "--report", type=NEW_FILE, callback=in_a_folder, help="Also write an HTML page with the curves."
-)
+@_starting_option
+@_report_option
 @click.option(
     "--false-positives",
     "budget",
@@ -136,21 +163,11 @@ def evaluate(
         raise click.UsageError("give a FILE, or both --model and --test")
     if test and delay:
         raise click.UsageError("--delay has no meaning with --test")
-    if (
-        report
-        and report.exists()
-        and any(one and one != "-" and report.samefile(one) for one in (file, test, model_path))
-    ):
-        raise click.UsageError("--report would overwrite an input")
+    _check_report(report, file, test, model_path)
     from stream_nb.cli import printing
     from stream_nb.evaluation.runs import evaluate_files
-    from stream_nb.model.classifier import TextClassifier
 
-    model = (
-        TextClassifier.load(model_path, **_choices(values))
-        if model_path
-        else TextClassifier(**_choices(values))
-    )
+    model = _starting_model(model_path, values)
     result = evaluate_files(
         model, file, test, build(FileOptions, values), delay=delay, with_curve=bool(report)
     )
@@ -162,9 +179,37 @@ def evaluate(
     if report:
         from stream_nb.evaluation.report import report_page
 
-        source = click.format_filename(Path(test or file or "").resolve().name)
-        report.write_text(report_page(result, model, "standard input" if source == "-" else source), "utf-8")
-        click.echo(f"Wrote {click.format_filename(report)}", err=True)
+        _write_report(report, partial(report_page, result, model), test or file or "")
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@click.option(
+    "--window",
+    default=DEFAULT_WINDOW,
+    type=click.IntRange(LEAST_WINDOW),
+    show_default=True,
+    help="Messages in a window.",
+)
+@_starting_option
+@_report_option
+@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each window.")
+@config_option
+@options_of(ModelOptions)
+@options_of(FileOptions, hidden={"label"})
+def drift(file: str, window: int, model_path: Path | None, report: Path | None, **values: Any) -> None:
+    """Find where the words of FILE change and, if it has labels, where accuracy falls.
+
+    FILE is as for `score`, in the order in which its messages came. Any labels are scored and then learned.
+    """
+    _check_report(report, file, model_path)
+    from stream_nb.cli.drift import print_drift
+    from stream_nb.evaluation.drifting import drift_page
+
+    model, options = _starting_model(model_path, values), build(FileOptions, values)
+    lines = print_drift(file, options, window, model, as_json=values["as_json"], keeps_lines=bool(report))
+    if report:
+        _write_report(report, partial(drift_page, lines), file)
 
 
 @click.command()

@@ -2,12 +2,10 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 from tabulate import tabulate
 
 from stream_nb.evaluation.comparison import LENGTHS, Accuracy, Comparison
@@ -19,13 +17,13 @@ from stream_nb.model.classifier import TextClassifier
 from stream_nb.model.labels import Label, class_name
 from stream_nb.model.scoring.explanation import Explanation
 from stream_nb.model.settings import ModelSettings
-from stream_nb.streaming.documents import encode_json
+from stream_nb.streaming.documents import encode_json, named_keys
 
 _WIDEST_HEADINGS = 70
 
 
 def show(content: Any, as_json: bool, as_text: Callable[[], str]) -> None:
-    click.echo(encode_json(_named_keys(content)) if as_json else as_text())
+    click.echo(encode_json(named_keys(content)) if as_json else as_text())
 
 
 def printable(text: str) -> str:
@@ -184,16 +182,3 @@ def table(
     head, *body = ([printable(class_name(cell)) for cell in row] for row in [headings, *rows])
     alignments = ["left", *[middle] * (len(head) - 2), last]
     return tabulate(body, head, disable_numparse=True, colalign=alignments if body else None)
-
-
-def _named_keys(content: Any) -> Any:
-    """Plain data in which labels that are keys go by their names, as JSON needs."""
-    if isinstance(content, list):
-        return list(map(_named_keys, content))
-    if isinstance(content, msgspec.Struct):
-        return _named_keys(msgspec.structs.asdict(content))
-    if is_dataclass(content):
-        return _named_keys(vars(content))
-    if isinstance(content, dict):
-        return {class_name(key): _named_keys(value) for key, value in content.items()}
-    return content

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from river import metrics
 
+from stream_nb.drift.vocabulary import Window
 from stream_nb.model.labels import Label, class_name
 
 HEADING = (
@@ -14,7 +15,7 @@ HEADING = (
 )
 LEGEND = (
     "Each row is scored and then learned. Drift shows as a fall in known words (the share\n"
-    "that the model had seen) and a rise in new words (those added to its vocabulary)."
+    "that the model had seen), a rise in new words (those added to its vocabulary) and an alarm."
 )
 
 
@@ -40,11 +41,22 @@ class Figures:
         return float(recent.get())
 
 
-def row(streamed: int, recent: float, overall: float, known: float, new_words: int, vocabulary: int) -> str:
+def row(
+    streamed: int,
+    recent: float,
+    overall: float,
+    known: float,
+    new_words: int,
+    vocabulary: int,
+    windows: Sequence[Window],
+) -> str:
     accuracy, total, share = (
         "-" if math.isnan(value) else f"{value:.1%}" for value in (recent, overall, known)
     )
-    return f"{streamed:>9,} {accuracy:>9} {total:>8} {share:>12} {new_words:>10,} {vocabulary:>11,}"
+    line = f"{streamed:>9,} {accuracy:>9} {total:>8} {share:>12} {new_words:>10,} {vocabulary:>11,}"
+    return "".join(
+        [line, *(f"  alarm, {one.rolling.in_brief(3)}" for one in windows if one.rolling and one.alarm)]
+    )
 
 
 class DemoSummary(msgspec.Struct):
@@ -57,6 +69,7 @@ class DemoSummary(msgspec.Struct):
     log_loss: float
     class_counts: dict[str, float]
     vocabulary_size: int
+    drift_alarms: int
     seconds: float
 
     def as_json(self) -> str:
@@ -73,5 +86,6 @@ class DemoSummary(msgspec.Struct):
             f"  macro F1    {self.macro_f1:.3f}\n"
             f"  log loss    {self.log_loss:.3f}\n"
             f"  classes     {classes}\n"
-            f"  vocabulary  {self.vocabulary_size:,} features"
+            f"  vocabulary  {self.vocabulary_size:,} features\n"
+            f"  drift       {self.drift_alarms} window(s) raised the alarm"
         )

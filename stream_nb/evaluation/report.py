@@ -1,16 +1,14 @@
 """An evaluation as one page that asks for nothing from outside."""
 
-import html
 from typing import Any
 
-import jinja2
 import numpy as np
-from plotly.offline import get_plotlyjs
 
 from stream_nb.evaluation.runs import Evaluation, Summary
 from stream_nb.model.choices import described
 from stream_nb.model.classifier import TextClassifier
 from stream_nb.model.labels import class_name
+from stream_nb.pages.render import legend_name, render
 
 _TOP_WORDS = 10
 
@@ -18,20 +16,14 @@ _TOP_WORDS = 10
 def report_page(evaluation: Evaluation, model: TextClassifier, source: str) -> str:
     summary, shown = evaluation.summary, evaluation.summary.largest_classes()
     top_words = {class_name(label): words for label, words in model.top_words(_TOP_WORDS).items()}
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("stream_nb.evaluation", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    pages.filters["figure"] = lambda value, form: "\N{EN DASH}" if value is None else format(value, form)
-    return pages.get_template("report.html").render(
+    return render(
+        "evaluation.html",
         source=source,
         settings=described(model.settings),
         summary=summary,
         shown=shown,
         top_words={name: top_words.get(name, []) for name in shown},
         charts={"roc": _roc_lines(evaluation, shown), **_other_lines(summary)},
-        plotly=get_plotlyjs(),
     )
 
 
@@ -40,8 +32,7 @@ def _roc_lines(evaluation: Evaluation, shown: list[str]) -> list[dict[str, Any]]
     for name in shown[-1:] if len(evaluation.summary.classes) == 2 else shown:  # two would mirror each other
         if curve := evaluation.figures.roc(name):
             x, y = np.unique(np.round(curve, 4), axis=1).tolist()
-            # Plotly reads tags in names.
-            lines.append({"name": html.escape(name, quote=False), "x": x, "y": y})
+            lines.append({"name": legend_name(name), "x": x, "y": y})
     return lines
 
 

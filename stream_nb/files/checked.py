@@ -41,6 +41,7 @@ def checked_file(
     options: FileOptions,
     *,
     needs_labels: bool = True,
+    uses_labels: bool = False,
     learned: Collection[Label] = (),
     target: Layout | None = None,
     max_bytes: int = MAX_RECORD_BYTES,
@@ -52,7 +53,10 @@ def checked_file(
     """
     messages: Counter[Any] = Counter()
     with tempfile.TemporaryFile() as spool:
-        with closing(read_records(path, options, needs_labels=needs_labels, target=target)) as records:
+        records = read_records(
+            path, options, needs_labels=needs_labels, uses_labels=uses_labels, target=target
+        )
+        with closing(records):
             for batch in record_batches(islice(records, most)):
                 if target:
                     _check_sizes(path, batch, target, max_bytes)
@@ -60,7 +64,11 @@ def checked_file(
                 spool.write(encode_json(batch) + b"\n")
         if not messages:
             raise unusable(path, "it holds no messages")
-        meant = corrections(messages, learned) if needs_labels and not options.exact_labels else {}
+        meant = (
+            corrections(messages, learned)
+            if (needs_labels or uses_labels) and not options.exact_labels
+            else {}
+        )
         labels = list(dict.fromkeys(meant.get(label, label) for label in messages))
         yield CheckedFile(messages.total(), labels, meant, spool)
 

@@ -33,15 +33,19 @@ def read_records(
     options: FileOptions,
     *,
     needs_labels: bool,
+    uses_labels: bool = False,
     target: Layout | None = None,
     doing: str | None = "reading",
 ) -> Generator[Record, None, None]:
-    """The path `-` is standard input. `target` is the layout to send them in, and `doing` names the bar."""
+    """The path `-` is standard input. `target` is the layout to send them in, and `doing` names the bar.
+
+    With `uses_labels`, a message may lack a label, but one that it has must be sound.
+    """
     label = options.label if needs_labels else None
     try:
         with closing(_read(path, options, needs_labels and label is None, target, doing)) as records:
             labelled = records if label is None else (record._replace(label=label) for record in records)
-            yield from _with_sound_labels(labelled) if needs_labels else records
+            yield from _with_sound_labels(labelled, needs_labels) if needs_labels or uses_labels else records
     except InputError as error:
         raise unusable(path, error) from None
 
@@ -105,13 +109,13 @@ def _plain_lines(lines: Iterable[str]) -> Iterator[Record]:
     )
 
 
-def _with_sound_labels(records: Iterable[Record]) -> Iterator[Record]:
+def _with_sound_labels(records: Iterable[Record], are_needed: bool) -> Iterator[Record]:
     classes = Classes()
     sound: dict[Any, type] = {}  # with its type, since True == 1
     for record in records:
-        if sound.get(record.label) is not type(record.label):
+        if isinstance(record.label, dict | list) or sound.get(record.label) is not type(record.label):
             try:
-                if record.label is None and record.whole and record.whole.get("retract"):
+                if record.label is None and (not are_needed or (record.whole or {}).get("retract")):
                     yield record
                     continue
                 if record.label is None:

@@ -36,8 +36,10 @@ def read_objects(
             if options.takes_feedback and needs_labels:
                 text, label = _feedback(own, document, has_had_text)
                 has_had_text |= text is not None
+            elif needs_labels:
+                text, label = own.label_in(document)
             else:
-                text, label = own.label_in(document) if needs_labels else (own.message_in(document)[1], None)
+                text, label = own.message_in(document)[1], None if target else own.raw_label_in(document)
         except InputError as error:
             raise InputError(f"{where(place)}: {error}") from None
         id = own.id_in(document)
@@ -46,7 +48,7 @@ def read_objects(
             moved = {own.id_path, *own.text_paths, *target.text_paths, *([own.label_path] * needs_labels)}
             document = {name: value for name, value in document.items() if name not in moved}
             document |= target.document(id, text, label, *origin)
-        yield Record(place, id, text or "", label, document if target else None)
+        yield Record(place, id, text or "", None if label == "" else label, document if target else None)
 
 
 def _feedback(own: Layout, document: Any, has_had_text: bool) -> tuple[str | None, Label | None]:

@@ -167,12 +167,12 @@ class TextClassifier(Estimator):
             return {}
         return dict(zip(scores.classes, scores.probabilities[0].tolist(), strict=True))
 
-    def scores(self, texts: Iterable[str]) -> Scores:
+    def scores(self, texts: Iterable[str], *, counts_words: bool = False) -> Scores:
         """Classes, probabilities and verdicts together, from one state of the model."""
         texts = as_list(texts, "texts")
         with self._lock:
             self._fit_if_due()
-            return self._rule.score(texts)
+            return self._rule.score(texts, counts_words=counts_words)
 
     def score(self, texts: Iterable[str], labels: Iterable[Label]) -> float:
         """The share of the texts whose label it predicts."""

@@ -1,6 +1,5 @@
 """How often each source's labels agree with the model, and how the labels' mix differs from the traffic's."""
 
-import math
 import threading
 from collections.abc import Iterator, Mapping
 
@@ -11,6 +10,7 @@ from prometheus_client.registry import Collector
 from stream_nb.kernels.jit import Structs
 from stream_nb.ledger.rows import Names, labels_in
 from stream_nb.model.labels import UNSURE, class_name
+from stream_nb.monitoring.families import gauge, gauges
 
 RECENT_CHECKS = 1000  # of each source
 RECENT_MESSAGES = 10_000  # at which a message's weight in a mix has halved
@@ -32,8 +32,8 @@ class RecentMix:
 
 
 class FeedbackFigures(Collector):
-    def __init__(self, prefix: str) -> None:
-        self._prefix, self._lock = prefix, threading.Lock()
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
         self._labels, self._predictions = RecentMix(), RecentMix()
         self._hits: dict[str, list[bool]] = {}  # by source
 
@@ -58,29 +58,19 @@ class FeedbackFigures(Collector):
             self._hits = {}
         self.add_checks(checks, names)
 
+    def accuracy_by_source(self) -> dict[str, float]:
+        with self._lock:
+            return {source: float(np.mean(hits)) for source, hits in self._hits.items()}
+
     def collect(self) -> Iterator[GaugeMetricFamily]:
         with self._lock:
-            accuracy = {source: float(np.mean(hits)) for source, hits in self._hits.items()}
             labels, predictions = self._labels.shares(), self._predictions.shares()
-        for name, documentation, label, values in (
-            (
-                "label_accuracy",
-                "The share of a source's recent labels that the model foresaw.",
-                "source",
-                accuracy,
-            ),
-            ("label_share", "A class's share of recent labels.", "class", labels),
-            (
-                "prediction_share",
-                "A class's share of this scorer's recent predictions.",
-                "class",
-                predictions,
-            ),
-        ):
-            family = GaugeMetricFamily(self._prefix + name, documentation, labels=[label])
-            for key, value in values.items():
-                family.add_metric([key], value)
-            yield family
+        accuracy = self.accuracy_by_source()
+        yield gauges("label_accuracy", "A source's recent labels that the model foresaw.", "source", accuracy)
+        yield gauges("label_share", "A class's share of recent labels.", "class", labels)
+        yield gauges(
+            "prediction_share", "A class's share of this scorer's recent ones.", "class", predictions
+        )
         gaps = [abs(labels.get(name, 0) - predictions.get(name, 0)) for name in labels.keys() | predictions]
-        skew = sum(gaps) / 2 if labels and predictions else math.nan
-        yield GaugeMetricFamily(self._prefix + "label_skew", "How far those two mixes differ, up to 1.", skew)
+        skew = sum(gaps) / 2 if labels and predictions else None
+        yield gauge("label_skew", "How far those two mixes differ, up to 1.", skew)

@@ -1,21 +1,25 @@
 """One process's metrics, in a registry of their own. docs/metrics.md lists them."""
 
+import collections
 import math
 import time
 from collections.abc import Callable, Iterable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from stream_nb.kernels.jit import Structs
 from stream_nb.ledger.outcomes import OUTCOMES
+from stream_nb.ledger.rows import Names
 from stream_nb.model.labels import class_name
-from stream_nb.monitoring.drift import RecentShare
+from stream_nb.monitoring.drift import AccuracyFigures, DriftFigures
+from stream_nb.monitoring.families import PREFIX
 from stream_nb.monitoring.feedback import FeedbackFigures
 from stream_nb.monitoring.latency import Latency
+from stream_nb.monitoring.progress import Progress
+from stream_nb.monitoring.recent import RecentShare
 from stream_nb.streaming.rejects import Reason, Reject
 from stream_nb.streaming.scorer import Predictions
 from stream_nb.streaming.state import Learned, Summary
-
-PREFIX = "stream_nb_"
 
 
 class Metrics:
@@ -35,7 +39,6 @@ class Metrics:
         self._lost = counter("lost_records", "Offsets that retention deleted before they were read.", "topic")
         self.snapshots = counter("snapshots", "Snapshots that this learner wrote to the model log.")
         self.retries = counter("retries", "Times that work failed and began again.", "worker")
-        self.lag = gauge("consumer_lag", "Offsets not yet learned, scored or followed.", "topic", "partition")
 
         self._learned_words = counter("learned_words", "Words in the labels that this learner counted.")
         self._new_words = counter("new_words", "Words that this learner added to the vocabulary.")
@@ -70,10 +73,11 @@ class Metrics:
             PREFIX + "prediction_latency_seconds",
             "From a message's timestamp to its acknowledged prediction.",
         )
-        self.feedback = FeedbackFigures(PREFIX)
-        self.registry.register(self.feedback)
-        self.registry.register(self.label_latency)
-        self.registry.register(self.prediction_latency)
+        self.feedback, self.progress = FeedbackFigures(), Progress()
+        self.drift, self.accuracy = DriftFigures(), AccuracyFigures()
+        latencies = self.label_latency, self.prediction_latency
+        for collector in self.feedback, self.progress, self.drift, self.accuracy, *latencies:
+            self.registry.register(collector)
         self.http_latency = Histogram(
             PREFIX + "http_latency_seconds", "Time to answer a POST.", ["route"], registry=self.registry
         )
@@ -90,11 +94,16 @@ class Metrics:
             for outcome in OUTCOMES[1:-1]:
                 self._outcomes.labels(source, outcome)
 
+    def restore(self, checks: Structs, names: Names) -> None:
+        self.feedback.restore(checks, names)
+        self.accuracy.restore(checks, names)
+
     def count_learned(self, learned: Learned, *, is_own: bool) -> None:
         """The ratio follows the whole model. Counters take only a learner's own work, so that they sum."""
         self._new_share.add(learned.new_words, learned.words)
         self.feedback.add_labels(learned.labels)
         self.feedback.add_checks(learned.checks, learned.names)
+        self.accuracy.add(learned.checks, learned.names)
         if is_own:
             for source, outcome, count in learned.outcomes:
                 self._outcomes.labels(source, outcome).inc(count)
@@ -104,7 +113,9 @@ class Metrics:
             self._new_words.inc(learned.new_words)
 
     def count_predictions(self, predictions: Predictions) -> None:
-        by_class = {class_name(label): count for label, count in predictions.by_class().items()}
+        by_class = {
+            class_name(label): count for label, count in collections.Counter(predictions.labels).items()
+        }
         for name, count in by_class.items():
             self._predictions.labels(name).inc(count)
         self.feedback.add_predictions(by_class)
@@ -124,8 +135,8 @@ class Metrics:
     def _counter(self, name: str, documentation: str, *labels: str) -> Counter:
         return Counter(PREFIX + name, documentation, labels, registry=self.registry)
 
-    def _gauge(self, name: str, documentation: str, *labels: str) -> Gauge:
-        return Gauge(PREFIX + name, documentation, labels, registry=self.registry)
+    def _gauge(self, name: str, documentation: str) -> Gauge:
+        return Gauge(PREFIX + name, documentation, registry=self.registry)
 
 
 def age_seconds(summary: Summary) -> float:

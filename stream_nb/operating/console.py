@@ -43,7 +43,7 @@ def open_console(settings: Settings, create: ModelSettings | None = None) -> Ite
     with closing(open_log(settings)) as log:
         if not create and not (log.has(name) and patiently(lambda: log.ends(name)[0])):
             raise InputError(f"{log.description} has no model in the topic {name}: check --name")
-        topics = {"model": patiently(partial(log.ensure, name, is_model_log=True))}
+        topics = {"model": patiently(partial(log.ensure, name, "model"))}
         metrics = Metrics(lambda: follower.replica.summary(), lambda: True)
         context = Context(settings, layout_of(settings), log, topics, metrics)
         if create:

@@ -76,7 +76,7 @@ class Follower(Worker):
             self.replica, self.is_restored, self._is_overtaken = replica, True, False
             self._advance(max(end, replica.position))
             summary = replica.summary()
-            self.context.metrics.feedback.restore(*replica.checks())
+            self.context.metrics.restore(*replica.checks())
             logger.info(
                 "restored model version %d in %.1f s: %d labels, %d words",
                 *(summary.version, time.monotonic() - began),

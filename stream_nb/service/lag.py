@@ -1,22 +1,65 @@
-"""Measures consumer lag on its own thread, so that a slow broker never delays a scrape."""
+"""Measures the whole model's progress on its own thread, so that a slow broker never delays a scrape.
 
-from collections.abc import Callable
+Every process does, since only a scorer is left to tell when all the learners have died.
+"""
 
+import time
+from collections import deque
+from typing import NamedTuple
+
+from stream_nb.errors import StreamNBError
+from stream_nb.monitoring.progress import Backlog
+from stream_nb.service.following import Follower
 from stream_nb.service.worker import Context, Worker
 from stream_nb.transport.log import Offsets
 
 _INTERVAL_SECONDS = 1
+_MOST_MOMENTS = 3600
+_TOPIC_OF = {"follower": "model", "learners": "labels", "scorers": "messages"}
+
+
+class Moment(NamedTuple):
+    """A point of the page's charts. Its dicts go by reader."""
+
+    time: float
+    arrived: dict[str, int]
+    done: dict[str, int]
+    scored_over_http: int
+    accuracy: float | None
 
 
 class LagWorker(Worker):
-    def __init__(self, context: Context, progress: dict[str, Callable[[], Offsets]]) -> None:
-        """`progress` gives, for each topic, how far its whole group has come."""
+    def __init__(self, context: Context, follower: Follower) -> None:
         super().__init__("lag", context)
-        self._progress = progress
+        self.moments: deque[Moment] = deque(maxlen=_MOST_MOMENTS)
+        self.scored_over_http = 0
+        self._follower = follower
+        self._backlogs = {reader: Backlog(context.settings.topic(role)) for reader, role in _TOPIC_OF.items()}
 
     def work(self) -> None:
-        for topic, progress in self._progress.items():
-            done = progress()
-            for partition, end in self.context.log.ends(topic).items():
-                self.context.metrics.lag.labels(topic, partition).set(max(0, end - done.get(partition, 0)))
-        self.context.stopping.wait(_INTERVAL_SECONDS)
+        context, standings = self.context, {}
+        for reader, role in _TOPIC_OF.items():
+            name = context.settings.topic(role)
+            try:
+                if role in context.topics or context.log.has(name):
+                    ends = context.log.ends(name)
+                    standings[reader] = self._backlogs[reader].look(ends, self._done(role), time.monotonic())
+            except StreamNBError:
+                if role in context.topics:  # the other role's may be closed to this one
+                    raise
+        if not self._follower.is_restored or standings["follower"].stall_seconds:
+            standings.pop("learners", None)  # their progress shows in the model log, which this copy trails
+        context.metrics.progress.standings = standings
+        arrived = {reader: one.arrived for reader, one in standings.items()}
+        done = {reader: one.done for reader, one in standings.items()}
+        accuracy = context.metrics.accuracy.recent_accuracy()
+        self.moments.append(Moment(time.time(), arrived, done, self.scored_over_http, accuracy))
+        context.stopping.wait(_INTERVAL_SECONDS)
+
+    def _done(self, role: str) -> Offsets:
+        log, settings = self.context.log, self.context.settings
+        if role == "labels":
+            return self._follower.replica.cursors(log.topic_id(settings.topic(role)))
+        if role == "messages":
+            return log.committed(settings.topic(role), settings.group("scorer"))
+        return {0: self._follower.position}

@@ -4,6 +4,7 @@ import time
 from contextlib import closing
 
 from stream_nb.service.connect import first_offsets
+from stream_nb.service.drifting import DriftWorker
 from stream_nb.service.following import RESTORING, Follower
 from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
 from stream_nb.streaming.records import Batch
@@ -14,9 +15,9 @@ _REMINDER_SECONDS = 60
 
 
 class ScoringWorker(Worker):
-    def __init__(self, context: Context, follower: Follower) -> None:
+    def __init__(self, context: Context, follower: Follower, drift: DriftWorker) -> None:
         super().__init__("scorer", context)
-        self._follower = follower
+        self._follower, self._drift = follower, drift
         self._topic = context.topics["messages"]
         self._group = context.settings.group("scorer")
 
@@ -75,4 +76,5 @@ class ScoringWorker(Worker):
         for batch, result in zip(batches, results, strict=True):
             context.report_skipped(self._topic, result.rejects, result.tombstones)
             context.metrics.count_predictions(result.predictions)
+            self._drift.offer(result.predictions)
             context.metrics.prediction_latency.observe_since(batch.timestamps, time.time())

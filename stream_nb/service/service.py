@@ -11,6 +11,7 @@ from stream_nb.ledger.sources import Sources
 from stream_nb.model.choices import new_settings
 from stream_nb.monitoring.metrics import Metrics
 from stream_nb.service.connect import label_reader, layout_of, patiently
+from stream_nb.service.drifting import DriftWorker
 from stream_nb.service.fitting import FittingWorker
 from stream_nb.service.following import RESTORING, Follower
 from stream_nb.service.lag import LagWorker
@@ -25,6 +26,7 @@ from stream_nb.streaming.reading import admit
 from stream_nb.streaming.records import Outgoing
 from stream_nb.streaming.refs import ref_prefix, with_messages
 from stream_nb.streaming.rejects import UnusableError, fitting
+from stream_nb.streaming.replica import Replica
 from stream_nb.streaming.scorer import Prediction, predict
 from stream_nb.streaming.state import Summary
 from stream_nb.transport.log import Log, Offsets
@@ -44,16 +46,14 @@ class Service:
         layout = layout_of(settings)
         new_model = new_settings(settings.choices())  # a bad one is refused before any topic is made
         compile_kernels()
-        topics = {"model": patiently(partial(log.ensure, settings.topic("model"), is_model_log=True))}
+        topics = {"model": patiently(partial(log.ensure, settings.topic("model"), "model"))}
         for needed in dict.fromkeys(topic for role in roles for topic in _TOPICS_OF[role]):
             topics[needed] = patiently(partial(log.ensure, settings.topic(needed)))
         self.metrics = Metrics(self.summary, lambda: self.why_not_ready() is None)
         self.context = context = Context(settings, layout, log, topics, self.metrics)
         self._follower = Follower(context)
-        self._workers: list[Worker] = [self._follower]
-        progress: dict[str, Callable[[], Offsets]] = {
-            topics["model"].name: lambda: {0: self._follower.position}
-        }
+        self.drift, self.lag = DriftWorker(context), LagWorker(context, self._follower)
+        self._workers: list[Worker] = [self._follower, self.lag, *[self.drift] * bool(settings.drift_window)]
 
         if "learner" in roles:
             self._learning = LearningWorker(context, self._follower)
@@ -62,18 +62,13 @@ class Service:
                 make(context, self._follower, self._learning) for make in (SnapshotWorker, FittingWorker)
             )
             self._workers += [self._learning, *helpers]
-            progress[topics["labels"].name] = self._cursors
             self.metrics.watch_topic(topics["labels"].name)
             self.metrics.watch_sources(Sources(settings.source_rank).all_shown())
         if "scorer" in roles:
-            self._scoring = ScoringWorker(context, self._follower)
+            self._scoring = ScoringWorker(context, self._follower, self.drift)
             patiently(self._scoring.start_group)
             self._workers.append(self._scoring)
-            progress[topics["messages"].name] = lambda: log.committed(
-                topics["messages"].name, settings.group("scorer")
-            )
             self.metrics.watch_topic(topics["messages"].name)
-        self._workers.append(LagWorker(context, progress))
 
     def __enter__(self) -> Self:
         for worker in self._workers:
@@ -93,8 +88,12 @@ class Service:
     def is_running(self) -> bool:
         return not self.context.stopping.is_set()
 
+    @property
+    def replica(self) -> Replica:
+        return self._follower.replica
+
     def summary(self) -> Summary:
-        return self._follower.replica.summary()
+        return self.replica.summary()
 
     def why_not_ready(self) -> str | None:
         if "scorer" in self.roles:
@@ -108,7 +107,7 @@ class Service:
     def learn(self, documents: Sequence[Any]) -> int:
         """Append labels durably: all of them, or none if one cannot be used. Returns how many."""
         log, layout, topic = self.context.log, self.context.layout, self.context.topics["labels"]
-        classes, found = self._follower.replica.classes, []
+        classes, found = self.replica.classes, []
 
         def record(document: Any) -> Outgoing:
             nonlocal classes
@@ -138,7 +137,7 @@ class Service:
         layout, topic = self.context.layout, self.context.topics["messages"]
         messages = _each(layout.message_in, documents)
         self.require_restored()
-        predictions = predict(self._follower.replica, messages, [None] * len(messages))
+        predictions = predict(self.replica, messages, [None] * len(messages))
         if store:  # and the scorer that finds them there counts them
             records = _each(lambda one: fitting(layout.record(one), topic.max_record_bytes), documents)
             places = self.context.log.place(topic, records)
@@ -146,6 +145,8 @@ class Service:
                 prediction.ref = f"{ref_prefix(topic.id, partition)}{offset}"
         else:
             self.metrics.count_predictions(predictions)
+            self.drift.offer(predictions)
+            self.lag.scored_over_http += len(messages)
         return predictions.items
 
     def _require_texts(self, found: list[Any]) -> None:
@@ -165,12 +166,12 @@ class Service:
         given = {str(one.id) for one in found if one.text is not None and one.id is not None}
         bare = [at for at in bare if str(found[at].id) not in given]
         self.require_restored()
-        with self._follower.replica.reading() as state:
+        with self.replica.reading() as state:
             entries, _ = state.ledger.entries.of(hashes([str(found[at].id) for at in bare]))
         return [at for at, digest in zip(bare, entries["digest"].tolist(), strict=True) if not digest]
 
     def _cursors(self) -> Offsets:
-        return self._follower.replica.cursors(self._learning.topic_id)
+        return self.replica.cursors(self._learning.topic_id)
 
 
 def _each(read: Callable[[Any], _Item], documents: Sequence[Any]) -> list[_Item]:

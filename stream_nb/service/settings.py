@@ -14,7 +14,8 @@ from stream_nb.ledger.sources import Sources
 from stream_nb.model.options import ModelOptions
 from stream_nb.options import option
 
-TOPIC_ROLES = ("labels", "messages", "predictions", "rejected", "model")
+TOPIC_ROLES = ("labels", "messages", "predictions", "rejected", "model", "drift")
+LEAST_WINDOW, DEFAULT_WINDOW, MOST_WINDOW = 10, 1000, 20_000
 
 
 def _topic(role: str) -> Any:
@@ -45,6 +46,11 @@ class Settings(ModelOptions):
     min_labels: int = option(
         20, "Messages wait until two classes have this many labels each.", type=click.IntRange(1)
     )
+    drift_window: int = option(
+        DEFAULT_WINDOW,
+        "Scored messages in a window of drift; 0 tracks none.",
+        type=click.IntRange(0, MOST_WINDOW),
+    )
 
     ledger_size: int | None = option(
         None,
@@ -68,6 +74,7 @@ class Settings(ModelOptions):
     predictions_topic: str | None = _topic("predictions")
     rejected_topic: str | None = _topic("rejected")
     model_topic: str | None = _topic("model")
+    drift_topic: str | None = _topic("drift")
     partitions: int = option(4, "Partitions of each topic that has to be created.", type=click.IntRange(1))
     start: str = option(
         "earliest",
@@ -112,11 +119,15 @@ class Settings(ModelOptions):
                 )
         # Labels and messages may share a topic. Anything else would feed a service its own output.
         if len({*topics[1:]}) < len(topics) - 1 or topics[0] in topics[2:]:
-            raise InputError("the predictions, rejected and model topics must each differ from every other")
+            raise InputError(
+                "the predictions, rejected, model and drift topics must each differ from every other"
+            )
         if self.start not in ("earliest", "latest"):
             self.start_time_ms()
         if self.shadow == self.name:
             raise InputError("a challenger needs a --name of its own, besides --shadow")
+        if 0 < self.drift_window < LEAST_WINDOW:
+            raise InputError(f"--drift-window takes 0, or at least {LEAST_WINDOW} messages")
         Sources(self.source_rank)
 
     def topic(self, role: str) -> str:

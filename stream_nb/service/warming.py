@@ -4,6 +4,7 @@ import threading
 
 import numpy as np
 
+from stream_nb.drift.words import Seen, WordCounts
 from stream_nb.kernels.ledger import settle
 from stream_nb.ledger.rings import Entries, numbered_keys
 from stream_nb.ledger.rows import RECORD, hashes
@@ -20,6 +21,7 @@ def compile_kernels() -> None:
         model.predict(["warm up"])
         model.merge(model)
         TextClassifier("stack").partial_fit(["warm", "up"] * 2, ["a", "b"] * 2).predict(["warm up"])
+        WordCounts.of([Seen("warm up")])
         ledger, (keys, numbers) = Entries(1), numbered_keys(hashes(["id"]))
         entries, _ = ledger.of(keys)
         settle(np.zeros(1, RECORD), numbers, entries, np.zeros(1, np.bool_), numbers - 1, numbers[:0])

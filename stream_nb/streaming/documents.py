@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from typing import Any
 
 import msgspec
 
 from stream_nb.errors import InputError
+from stream_nb.model.labels import class_name
 from stream_nb.streaming.rejects import Reason, UnusableError
 
 Document = dict[str, Any]
@@ -70,3 +72,16 @@ def put(document: Document, path: str, value: Any) -> None:
     for parent in parents:
         place = place[int(parent)] if isinstance(place, list) else place.setdefault(parent, {})
     place[int(last) if isinstance(place, list) else last] = value
+
+
+def named_keys(content: Any) -> Any:
+    """Plain data in which labels that are keys go by their names, as JSON needs."""
+    if isinstance(content, list):
+        return list(map(named_keys, content))
+    if isinstance(content, msgspec.Struct):
+        return named_keys(msgspec.structs.asdict(content))
+    if is_dataclass(content):
+        return named_keys(vars(content))
+    if isinstance(content, dict):
+        return {class_name(key): named_keys(value) for key, value in content.items()}
+    return content

@@ -48,7 +48,7 @@ class Layout:
         self.id_path, self.text_paths, self.label_path = id_path, tuple(text_paths), label_path
         self.paths = id_path, self.text_paths, label_path, source_path, reporter_path
         self._flag_kind = flag_kind
-        self.id_in, self._label = getter(id_path), getter(label_path)
+        self.id_in, self.raw_label_in = getter(id_path), getter(label_path)
         self.source_path, self.reporter_path = source_path, reporter_path
         self.source_in, self.reporter_in = getter(source_path), getter(reporter_path)
         self._decode_usual = _usual_decoder(id_path, text_paths, label_path, source_path, reporter_path)
@@ -144,7 +144,7 @@ class Layout:
         return None if id is None else str(id).encode(errors="backslashreplace"), encode_json(document), None
 
     def _label_in(self, document: Document) -> Label:
-        label: Label | None = self._label(document)
+        label: Label | None = self.raw_label_in(document)
         if type(label) is str and label in self._good_labels:
             return label
         if label is None:

@@ -16,7 +16,9 @@ from stream_nb.ledger.book import Ledger
 from stream_nb.ledger.rows import Names
 from stream_nb.model.choices import Choices
 from stream_nb.model.labels import Classes, Label
+from stream_nb.model.scoring.explanation import Explanation, explain
 from stream_nb.model.scoring.rule import Scores
+from stream_nb.model.scoring.top_words import top_words
 from stream_nb.model.settings import FIXED_SETTINGS, ModelSettings
 from stream_nb.model.stack.fitting import trial_of
 from stream_nb.streaming.entries import (
@@ -115,10 +117,16 @@ class Replica:
     def score(self, texts: list[str]) -> tuple[Scores, int]:
         """The scores, and the version that gave them."""
         with self._lock:
-            state = self._scoring_state()
-            if len(state.store.counts.classes) < 2:
-                raise NotReadyError("the model needs labels of two classes before it can score")
+            state = self._ready_state()
             return state.rule.score(texts, counts_words=True), state.version
+
+    def explain(self, text: str) -> Explanation:
+        with self._lock:
+            return explain(self._ready_state().rule, text)
+
+    def top_words(self, most: int) -> dict[Label, list[tuple[str, float]]]:
+        with self._lock:
+            return top_words(self._ready_state().rule.view, most)
 
     def overrides(self, texts: list[str]) -> dict[int, tuple[Label, int]]:
         with self._lock:
@@ -173,6 +181,11 @@ class Replica:
             case Chunk():
                 self._note_chunk(entry)
         return None
+
+    def _ready_state(self) -> State:
+        if len((state := self._scoring_state()).store.counts.classes) < 2:
+            raise NotReadyError("the model needs labels of two classes before it can score")
+        return state
 
     def _scoring_state(self) -> State:
         if self._pinned and not self._pinned_state:

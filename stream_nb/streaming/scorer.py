@@ -1,8 +1,9 @@
 """Turns messages into predictions."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -40,9 +41,11 @@ class Predictions:
     words: int
     known_words: int
     overrides: int
+    texts: list[str]
 
-    def by_class(self) -> Counter[Label]:
-        return Counter([prediction.label for prediction in self.items])
+    @cached_property
+    def labels(self) -> list[Label]:
+        return [prediction.label for prediction in self.items]
 
 
 @dataclass
@@ -77,7 +80,7 @@ def predict(replica: Replica, messages: Sequence[Message], refs: Iterable[str | 
             "a moderator gave this text that label", iso_time(time_ms), items[at].label
         )
         items[at].label = label
-    return Predictions(items, scores.words, scores.known_words, len(overrides))
+    return Predictions(items, scores.words, scores.known_words, len(overrides), texts)
 
 
 def score_batch(
@@ -97,12 +100,16 @@ def score_batch(
 
     origin = ref_prefix(source.id, batch.partition)
     predictions = predict(replica, messages, [f"{origin}{batch.offsets[at]}" for at in places])
-    candidates, predictions.items, records = predictions.items, [], []
-    for at, prediction in zip(places, candidates, strict=True):
+    records, unfit = [], set()
+    for at, prediction in zip(places, predictions.items, strict=True):
         try:
             record = batch.keys[at], encode_json(prediction), batch.headers[at]
             records.append(fitting(record, max_record_bytes, "its prediction, with key and headers,"))
-            predictions.items.append(prediction)
         except UnusableError as error:
             rejects.append(Reject.of(error, source, batch, at))
+            unfit.add(at)
+    if unfit:
+        fits = [at not in unfit for at in places]
+        predictions.items = list(compress(predictions.items, fits))
+        predictions.texts = list(compress(predictions.texts, fits))
     return Scored(predictions, records, rejects, tombstones)

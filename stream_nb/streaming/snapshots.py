@@ -1,24 +1,34 @@
 """Snapshots in the model log: cutting them into chunks, and knowing which are complete."""
 
+from contextlib import suppress
+from typing import Generic, TypeVar
+
 from stream_nb.errors import FormatError
+from stream_nb.model.envelope import Envelope
 from stream_nb.streaming.entries import ENTRY, SNAPSHOT, Chunk, ImportPart, Snapshot, read_entry
 
 _CHUNK_OVERHEAD = 512
 _MAX_CHUNK_BYTES = 1 << 20
 
+_Content = TypeVar("_Content")
+
 
 def chunk_records(snapshot: Snapshot, as_of: int, writer: str, sequence: int, max_bytes: int) -> list[bytes]:
-    parts = _parts(snapshot, max_bytes)
-    return [ENTRY.seal(Chunk(writer, sequence, as_of, at, len(parts), part)) for at, part in enumerate(parts)]
+    return list(map(ENTRY.seal, chunks_of(SNAPSHOT.seal(snapshot), as_of, writer, sequence, max_bytes)))
+
+
+def chunks_of(data: bytes, as_of: int, writer: str, sequence: int, max_bytes: int) -> list[Chunk]:
+    parts = _parts(data, max_bytes)
+    return [Chunk(writer, sequence, as_of, at, len(parts), part) for at, part in enumerate(parts)]
 
 
 def import_records(snapshot: Snapshot, writer: str, generation: int, max_bytes: int) -> list[bytes]:
-    parts = _parts(snapshot, max_bytes)
+    parts = _parts(SNAPSHOT.seal(snapshot), max_bytes)
     return [ENTRY.seal(ImportPart(writer, generation, at, len(parts), part)) for at, part in enumerate(parts)]
 
 
-def _parts(snapshot: Snapshot, max_bytes: int) -> list[bytes]:
-    data, size = SNAPSHOT.seal(snapshot), min(max_bytes, _MAX_CHUNK_BYTES) - _CHUNK_OVERHEAD
+def _parts(data: bytes, max_bytes: int) -> list[bytes]:
+    size = min(max_bytes, _MAX_CHUNK_BYTES) - _CHUNK_OVERHEAD
     return [data[start : start + size] for start in range(0, len(data), size)]
 
 
@@ -44,27 +54,34 @@ class Progress:
         return self._awaited[writer][2]
 
 
-class SnapshotSearch:
-    """Given the log from its start, finds the complete snapshot with the greatest `as_of`.
+class ChunkSearch(Generic[_Content]):
+    """Given a log's chunks from its start, finds the complete snapshot with the greatest `as_of`.
 
     That need not be the last one written: a zombie's old snapshot may come after it.
     """
 
-    def __init__(self, log_start: int) -> None:
-        self._progress = Progress()
+    def __init__(self, log_start: int, envelope: Envelope[_Content]) -> None:
+        self._progress, self._envelope = Progress(), envelope
         self._parts: dict[str, list[bytes]] = {}
         self.as_of = log_start  # what is older cannot be replayed from
-        self.snapshot: Snapshot | None = None
+        self.snapshot: _Content | None = None
+
+    def take(self, chunk: Chunk) -> None:
+        if chunk.as_of < self.as_of or not self._progress.advances(chunk):
+            return
+        parts = self._parts.setdefault(chunk.writer, [])
+        parts[chunk.index :] = [chunk.data]
+        if len(parts) == chunk.count:
+            self.snapshot = self._envelope.open(b"".join(self._parts.pop(chunk.writer)))
+            self.as_of = chunk.as_of
+
+
+class SnapshotSearch(ChunkSearch[Snapshot]):
+    def __init__(self, log_start: int) -> None:
+        super().__init__(log_start, SNAPSHOT)
 
     def see(self, offset: int, value: bytes | None) -> None:
-        try:
-            chunk = read_entry(offset, value)
-            if not isinstance(chunk, Chunk) or chunk.as_of < self.as_of or not self._progress.advances(chunk):
-                return
-            parts = self._parts.setdefault(chunk.writer, [])
-            parts[chunk.index :] = [chunk.data]
-            if len(parts) == chunk.count:
-                self.snapshot = SNAPSHOT.open(b"".join(self._parts.pop(chunk.writer)))
-                self.as_of = chunk.as_of
-        except FormatError:
-            return  # a later snapshot may make this record needless; if not, the replay stops at it
+        # A later snapshot may make a damaged record needless; if not, the replay stops at it.
+        with suppress(FormatError):
+            if isinstance(chunk := read_entry(offset, value), Chunk):
+                self.take(chunk)

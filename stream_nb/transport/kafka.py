@@ -18,7 +18,7 @@ from stream_nb.streaming.records import Outgoing, Topic
 from stream_nb.transport import client_kafka_python
 from stream_nb.transport.client import FRAMING_BYTES, Connection, Writer
 from stream_nb.transport.client_kafka_python import commits, common_settings, trying_to
-from stream_nb.transport.log import Offsets, Reader, StartOf
+from stream_nb.transport.log import Offsets, Reader, StartOf, TopicKind
 
 # The log is the model: only its own trims may delete from it.
 _MODEL_LOG_NEEDS = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
@@ -27,6 +27,8 @@ _MODEL_LOG_CONFIGS = _MODEL_LOG_NEEDS | {
     "segment.ms": "300000",  # so that the words of retracted labels leave the disk too
     "unclean.leader.election.enable": "false",
 }
+# Its scorers trim it. The cap is for when they may not.
+_CONFIGS = {"model": _MODEL_LOG_CONFIGS, "drift": _MODEL_LOG_CONFIGS | {"retention.bytes": str(128 << 20)}}
 
 
 class KafkaLog:
@@ -52,11 +54,11 @@ class KafkaLog:
         except ValueError:
             raise InputError(f"--kafka takes HOST:PORT, not {connection.servers!r}") from None
 
-    def ensure(self, name: str, *, is_model_log: bool = False) -> Topic:
+    def ensure(self, name: str, kind: TopicKind = "records") -> Topic:
         with trying_to(f"create the topic {name}"):
             if not self.has(name):
-                model_log = {"num_partitions": 1, "configs": _MODEL_LOG_CONFIGS}
-                options = model_log if is_model_log else {"num_partitions": self._partitions}
+                partitions = self._partitions if kind == "records" else 1
+                options = {"num_partitions": partitions, "configs": _CONFIGS.get(kind, {})}
                 with suppress(TopicAlreadyExistsError):  # another process won the race
                     self._admin.create_topics({name: options})
                 self._admin.wait_for_topics([name])
@@ -66,8 +68,12 @@ class KafkaLog:
         configs = {key: entry["value"] for key, entry in found["topic"][name].items()}
         if not configs:  # the broker that answered has not heard of it yet
             raise UnavailableError(f"Kafka gave no settings for the topic {name}")
-        if is_model_log:
-            _check_model_log(name, len(described["partitions"]), configs)
+        if kind != "records" and (partitions := len(described["partitions"])) != 1:
+            raise InputError(
+                f"the {kind} topic {name} has {partitions} partitions and needs one: choose another"
+            )
+        if kind == "model":
+            _check_model_log(name, configs)
         max_record_bytes = min(int(configs["max.message.bytes"]) - FRAMING_BYTES, MAX_RECORD_BYTES)
         return Topic(name, str(described["topic_id"]), max_record_bytes)
 
@@ -161,8 +167,6 @@ class KafkaLog:
         return {at.partition: entry.offset for at, entry in found.items()}
 
 
-def _check_model_log(name: str, partitions: int, configs: dict[str, str]) -> None:
-    if partitions != 1:
-        raise InputError(f"the model topic {name} has {partitions} partitions and needs one: choose another")
+def _check_model_log(name: str, configs: dict[str, str]) -> None:
     if wrong := [f"{key}={value}" for key, value in _MODEL_LOG_NEEDS.items() if configs[key] != value]:
         raise InputError(f"Kafka would delete the model from the topic {name}: set {', '.join(wrong)} on it")

@@ -5,13 +5,14 @@ A call that may work if tried again raises UnavailableError.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol
+from typing import Literal, Protocol
 
 from stream_nb.errors import UnavailableError
 from stream_nb.streaming.records import Batch, Outgoing, Topic
 
 Offsets = dict[int, int]  # by partition
 StartOf = Callable[[list[int]], Offsets]
+TopicKind = Literal["records", "model", "drift"]
 
 
 class PositionLostError(UnavailableError):
@@ -81,7 +82,7 @@ class Log(Protocol):
     description: str
     is_local: bool  # whether a round trip is cheap enough to make for every label
 
-    def ensure(self, name: str, *, is_model_log: bool = False) -> Topic:
+    def ensure(self, name: str, kind: TopicKind = "records") -> Topic:
         """The topic, created if it is missing."""
 
     def has(self, name: str) -> bool: ...

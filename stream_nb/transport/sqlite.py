@@ -11,7 +11,7 @@ from pathlib import Path
 from stream_nb.errors import FormatError, UnavailableError
 from stream_nb.streaming.layout import MAX_RECORD_BYTES
 from stream_nb.streaming.records import Batch, Outgoing, Topic
-from stream_nb.transport.log import Offsets, PositionLostError, Reader, StartOf
+from stream_nb.transport.log import Offsets, PositionLostError, Reader, StartOf, TopicKind
 
 FORMAT_VERSION = 1
 _READ_BYTES = 4 << 20
@@ -49,7 +49,7 @@ class SqliteLog:
         except sqlite3.Error as error:
             raise FormatError(f"cannot open {path}: {error}") from None
 
-    def ensure(self, name: str, *, is_model_log: bool = False) -> Topic:
+    def ensure(self, name: str, kind: TopicKind = "records") -> Topic:
         with self._transaction("IMMEDIATE") as database:
             database.execute("INSERT OR IGNORE INTO topics VALUES (?, ?, 0, 0)", (name, str(uuid.uuid4())))
         return Topic(name, self.topic_id(name), MAX_RECORD_BYTES)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from msgspec.structs import asdict
 from prometheus_client.exposition import choose_encoder
@@ -16,11 +16,12 @@ from stream_nb.model.features.mail import as_string
 from stream_nb.model.labels import class_name
 from stream_nb.monitoring.metrics import age_seconds
 from stream_nb.service.service import Service
-from stream_nb.streaming.documents import decode_json, encode_json
+from stream_nb.streaming.documents import decode_json
 from stream_nb.streaming.rejects import Reason, UnusableError
 from stream_nb.web import openapi
+from stream_nb.web.exchange import body_of, json_answer
+from stream_nb.web.watching import watching_routes
 
-MAX_BODY_BYTES = 32 << 20
 MAX_ITEMS = 100_000
 _HOST_NAME = re.compile(r"^\[?(.*?)\]?(?::\d+)?$")  # without its brackets and port
 _LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
@@ -42,13 +43,13 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
     async def post(request: Request, answer: Callable[[list[Any], bool], Any]) -> Response:
         refuse_other_sites(request)
         with service.metrics.http_latency.labels(request.scope["route"].path).time():
-            body = await _body(request)
+            body = await body_of(request)
             if request.headers.get("content-type", "").lower().startswith(openapi.MAIL):
                 query = request.query_params
                 id, *rest = map(query.get, openapi.MAIL_PARAMETERS)
                 mail = layout.document(id, as_string(body), *rest)
-                return await run_in_threadpool(lambda: _json(answer([mail], False)))
-            return await run_in_threadpool(lambda: _json(answer(*_items(body))))
+                return await run_in_threadpool(lambda: json_answer(answer([mail], False)))
+            return await run_in_threadpool(lambda: json_answer(answer(*_items(body))))
 
     if "learner" in service.roles:
 
@@ -83,7 +84,7 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
         refuse_other_sites(request)
         service.require_restored()
         summary = service.summary()
-        return _json(
+        return json_answer(
             {
                 "name": service.context.settings.name,
                 "version": summary.version,
@@ -111,35 +112,23 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
         """Succeeds once the model is restored and, on a scorer, has enough labels."""
         return _probe(service.why_not_ready())
 
-    @app.get("/")
-    async def index() -> Response:
-        """The routes that this process serves."""
-        return _json({"routes": [*app.openapi()["paths"], app.openapi_url]})
+    app.include_router(watching_routes(service), dependencies=[Depends(refuse_other_sites)])
 
     @app.exception_handler(UnusableError)
     async def unusable(_: Request, error: UnusableError) -> Response:
         status = 413 if error.reason == Reason.TOO_LARGE else 422
-        return _json({"detail": str(error), "reason": error.reason}, status)
+        return json_answer({"detail": str(error), "reason": error.reason}, status)
 
     @app.exception_handler(NotReadyError)
     @app.exception_handler(UnavailableError)
     async def unavailable(_: Request, error: Exception) -> Response:
-        return _json({"detail": str(error)}, 503)
+        return json_answer({"detail": str(error)}, 503)
 
     @app.exception_handler(ClientDisconnect)
     async def gone(_: Request, error: ClientDisconnect) -> Response:
         return Response(status_code=400)
 
     return app
-
-
-async def _body(request: Request) -> bytes:
-    body = bytearray()
-    async for part in request.stream():
-        body += part
-        if len(body) > MAX_BODY_BYTES:
-            raise UnusableError(Reason.TOO_LARGE, f"a request may hold {MAX_BODY_BYTES} bytes")
-    return bytes(body)
 
 
 def _items(body: bytes) -> tuple[list[Any], bool]:
@@ -153,8 +142,4 @@ def _items(body: bytes) -> tuple[list[Any], bool]:
 
 
 def _probe(problem: str | None) -> Response:
-    return _json({"ok": False, "detail": problem}, 503) if problem else _json({"ok": True})
-
-
-def _json(content: Any, status: int = 200) -> Response:
-    return Response(encode_json(content), status, media_type="application/json")
+    return json_answer({"ok": False, "detail": problem}, 503) if problem else json_answer({"ok": True})

@@ -80,6 +80,14 @@ def request(layout: Layout, *, is_labelled: bool) -> Schema:
     return {"requestBody": {"required": True, **body}, "parameters": of_mail}
 
 
+def one_message(layout: Layout) -> Schema:
+    schema, example = (
+        _schema_of(layout.document(None, ["string"])),
+        layout.document(None, "Claim your free prize"),
+    )
+    return {"requestBody": {"required": True, **_json(schema, example=example)}}
+
+
 def _schema_of(types: Any) -> Schema:
     if isinstance(types, dict):
         return _object(**{name: _schema_of(inner) for name, inner in types.items()})

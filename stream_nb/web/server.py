@@ -29,9 +29,13 @@ def listen(host: str, ports: Sequence[int]) -> socket.socket:
     raise InputError(f"cannot listen on {host} port {ports[0]}: {failure}. Choose another --port or --host")
 
 
-def serve(service: Service, listener: socket.socket) -> None:
+def address_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    is_on_loopback = ipaddress.ip_address(host).is_loopback
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve(service: Service, listener: socket.socket) -> None:
+    is_on_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
     app = create_app(service, is_on_loopback=is_on_loopback)
     config = uvicorn.Config(
         app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=5
@@ -43,7 +47,7 @@ def serve(service: Service, listener: socket.socket) -> None:
         server.should_exit = True
 
     threading.Thread(target=stop_with_the_service, daemon=True).start()
-    logger.info("listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+    logger.info("listening on %s", address_of(listener))
     if not is_on_loopback:
         logger.warning("HTTP has no authentication: whoever reaches this port can use every route")
     server.run([listener])

@@ -1,0 +1,62 @@
+"""Chooses the scored messages whose words are counted, so that the cost does not grow with traffic."""
+
+import threading
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from stream_nb.drift.words import Seen
+from stream_nb.model.labels import Label, class_name
+
+# All the scorers together count a window a second, and can save up so many.
+MOST_SAVED_WINDOWS = 20
+_TRAFFIC_HALF_LIFE_SECONDS = 5
+_MOST_CHARACTERS = 50_000  # held of a message: a raw mail's words come after its headers
+
+
+class Sampler:
+    """Every message while they are few, and otherwise a uniform sample. Safe to share between threads."""
+
+    def __init__(self, window: int) -> None:
+        self._window, self._lock, self._random = window, threading.Lock(), np.random.default_rng()
+        self._saved = float(MOST_SAVED_WINDOWS)
+        self._own_traffic = self._other_traffic = 0.0
+        self._held: list[Seen] = []
+        self._offered, self._chance = 0, 1.0
+
+    def offer(self, texts: Sequence[str], verdicts: Sequence[Label], words: int, known_words: int) -> None:
+        size = len(texts)
+        with self._lock:
+            self._offered += size
+            while len(self._held) + size * self._chance > 2 * (self._saved + 1) * self._window:
+                self._chance /= 2
+                self._held = list(compress(self._held, self._random.random(len(self._held)) < 0.5))
+            self._held += [
+                Seen(texts[at][:_MOST_CHARACTERS], class_name(verdicts[at]), words / size, known_words / size)
+                for at in np.flatnonzero(self._random.random(size) < self._chance).tolist()
+            ]
+
+    def note_other_traffic(self, messages: float) -> None:
+        """Scorers share the allowance by their traffic, so that a window is a fair sample of all of it."""
+        with self._lock:
+            self._other_traffic += messages
+
+    def can_fill(self, room: int) -> bool:
+        """Whether it holds so many messages, and need drop none."""
+        return room <= self._offered <= self._saved * self._window and self._chance == 1
+
+    def take(self, seconds: float) -> tuple[list[Seen], int]:
+        """In order, a sample of the messages of the `seconds` since the last call, and their number."""
+        with self._lock:
+            held, offered, self._held, self._offered, self._chance = self._held, self._offered, [], 0, 1.0
+            self._own_traffic += offered
+            self._saved = min(self._saved + seconds, MOST_SAVED_WINDOWS)
+            if held:
+                of_a_window = self._window * self._own_traffic / (self._own_traffic + self._other_traffic)
+                if len(held) > (most := max(1, int(self._saved * of_a_window))):
+                    held = [held[at] for at in np.sort(self._random.choice(len(held), most, replace=False))]
+                self._saved = max(0, self._saved - len(held) / of_a_window)
+            fading = 0.5 ** (seconds / _TRAFFIC_HALF_LIFE_SECONDS)
+            self._own_traffic, self._other_traffic = self._own_traffic * fading, self._other_traffic * fading
+        return held, offered
