@@ -74,12 +74,24 @@ tests:
     interval: 1m
     input_series:
       - {series: 'stream_nb_drift_alarm{job="m", reference="rolling"}', values: 0 0 0 1 0x6 1x10}
+      - {series: 'stream_nb_drift_divergence{job="m", reference="rolling"}', values: 0x2 0.002 0x6 0.004x10}
       - {series: 'stream_nb_drift_alarm{job="m", reference="pinned"}', values: 1x20}
       - {series: 'stream_nb_accuracy_alarm{job="m"}', values: 0x20}
     promql_expr_test:
       - {expr: 'ALERTS{alertstate="firing"}', eval_time: 4m, exp_samples: []}
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 15m
+        exp_samples: [{labels: '{alertname="StreamNBVocabularyDrift"}', value: 1}]
+
+  - name: Words that always move, and then move further
+    interval: 1m
+    input_series:
+      - {series: 'stream_nb_drift_alarm{job="m", reference="rolling"}', values: 1x30}
+      - {series: 'stream_nb_drift_divergence{job="m", reference="rolling"}', values: 0.03x10 0.04x9 0.1x10}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 20m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 25m
         exp_samples: [{labels: '{alertname="StreamNBVocabularyDrift"}', value: 1}]
 
   - name: Accuracy falls while the words stay

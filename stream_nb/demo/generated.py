@@ -13,6 +13,7 @@ _HOME = """dinner lunch weekend garden train late coffee birthday school shoppin
     recipe football dentist neighbour picnic parcel"""
 _PRIZES = """winner prize claim free cash voucher congratulations selected reward bonus lottery jackpot
     urgent offer discount guaranteed exclusive unsubscribe gift expires"""
+_CAMPAIGN = "crypto airdrop wallet bitcoin staking presale whitelist invest"
 _CAMPAIGN_STEMS = "coin token chain vault stake mint swap yield ledger wallet drop block miner moon hash"
 
 
@@ -21,7 +22,7 @@ def generated_messages() -> Iterator[tuple[str, str]]:
     choose = random.Random(0)
     everyday, work, home, prizes = _EVERYDAY.split(), _WORK.split(), _HOME.split(), _PRIZES.split()
     stems = _CAMPAIGN_STEMS.split()
-    campaign = [first + second for first in stems for second in stems]
+    campaign = _CAMPAIGN.split() * 12 + [first + second for first in stems for second in stems]
     for number in range(MESSAGES):
         is_spam = choose.random() < 0.3
         if is_spam:

@@ -36,7 +36,7 @@ _ROWS = 20
 _STEPS_A_ROW = 4
 _LARGEST_STEP = 1000
 _ROW_SECONDS = 0.25
-_WATCHED_ROW_SECONDS = 1.25  # time to open the page before the campaign
+_WATCHED_ROW_SECONDS = 1.0  # time to open the page before the campaign
 _PORTS = range(8000, 8100)
 _STREAM_SECONDS = 35
 _ANSWER_SECONDS = 20
@@ -121,16 +121,16 @@ class _Demo:
     def stream_row(self, messages: Iterator[_Labelled], step: int) -> str:
         began, before = time.monotonic(), self._word_totals()
         labels, predictions = [], []
-        for _ in range(_STEPS_A_ROW):
+        for number in range(1, _STEPS_A_ROW + 1):
             batch = list(islice(messages, step))
             if self._service.why_not_ready() is None:
                 predictions += self._score(batch)
                 labels += [label for _, label in batch]
             self._learn(batch)
+            time.sleep(max(0, began + self._row_seconds * number / _STEPS_A_ROW - time.monotonic()))
         recent = self.figures.update(labels, predictions) if labels else math.nan
         overall = self.figures.accuracy.get() if self.figures.scored else math.nan
         scored, known, new = (now - then for now, then in zip(self._word_totals(), before, strict=True))
-        time.sleep(max(0, began + self._row_seconds - time.monotonic()))
         share = known / scored if scored else math.nan
         size = self._service.summary().vocabulary_size
         return report.row(self.streamed, recent, overall, share, new, size, self._new_windows())

@@ -14,6 +14,8 @@ from stream_nb.model.features.sets import phrase_of
 SIGNIFICANCE = 0.002  # the most chance that any word of a window passes, with no drift
 LEAST_RATIO = 1.5
 LEAST_CHANGE = 0.005  # of the messages
+LEAST_DIVERGENCE = 0.02
+_LEAST_TIMES_NOISE = 3
 _LISTED_FROM = 0.001  # beside an alarm, words this unlikely are listed too
 _MOST_LISTED = 20
 _LEAST_EXPECTED = 5  # messages, for a word to stand by itself in the divergence
@@ -37,7 +39,7 @@ class Shift(msgspec.Struct, forbid_unknown_fields=True):
     def in_brief(self, most: int) -> str:
         """Features hold no control characters, so this is safe on a terminal."""
         words = ", ".join(one.word for one in (self.rising or self.falling)[:most])
-        return f"{'rising' if self.rising else 'falling'} words: {words}"
+        return f"{'rising' if self.rising else 'falling'} words: {words}" if words else "many rare words"
 
 
 class Paired(NamedTuple):
@@ -76,8 +78,8 @@ class Paired(NamedTuple):
         noise = (1 - shares[is_common]).sum() * (1 / total + 1 / self.reference_total) / 8
         return float(raw / np.log(2)), float(noise / np.log(2))
 
-    def moved(self, significance: float) -> tuple[bool, list[Word], list[Word]]:
-        """Whether any word has moved both surely and far; and if so, those that rose and those that fell."""
+    def moved(self, significance: float, has_diverged: bool = False) -> tuple[bool, list[Word], list[Word]]:
+        """Whether words have moved both surely and far; and if so, those that rose and those that fell."""
         both, part = self.own + self.other, self.size / (self.size + self.reference_size)
         # Only words that are common enough to reach significance count as tests.
         tests = max(1, int((both * np.log(min(part, 1 - part)) < np.log(significance / 100)).sum()))
@@ -89,7 +91,7 @@ class Paired(NamedTuple):
         chances = betainc(
             np.where(rose, own, other), np.where(rose, other, own) + 1, np.where(rose, part, 1 - part)
         )
-        if not (chances < significance / tests).any():
+        if not has_diverged and not (chances < significance / tests).any():
             return False, [], []
         order = np.lexsort([-np.abs(own - other), chances])
         order = order[chances[order] < _LISTED_FROM]
@@ -106,7 +108,9 @@ class Paired(NamedTuple):
 def shift(paired: Paired, longer: Paired | None = None) -> Shift:
     """A window that passes by itself may still fail as part of a `longer` one."""
     raw, noise = paired.divergence()
-    alarm, rising, falling = paired.moved(SIGNIFICANCE / 2)
+    # A flood of words that never repeat moves no one word. The last term keeps small windows from crying wolf.
+    has_diverged = raw - noise > max(LEAST_DIVERGENCE, _LEAST_TIMES_NOISE * noise, 2 / paired.size)
+    alarm, rising, falling = paired.moved(SIGNIFICANCE / 2, has_diverged)
     if longer and not alarm:
         alarm, rising, falling = longer.moved(SIGNIFICANCE / 2)
     return Shift(alarm, paired.reference_size, max(0, raw - noise), noise, rising, falling)

@@ -1,6 +1,7 @@
 """Tells apart a campaign, bad labels, a stalled reader and a quiet hour."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from statistics import median
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -13,6 +14,7 @@ TROUBLE_SECONDS = 20  # longer than a dead member's partitions take to move, by 
 QUIET_SECONDS = 60
 _SUSPECT_GAP = 0.2  # in accuracy, between the worst source and the best
 _NAMED_WORDS = 5
+_USUAL_AFTER_MS = 3_600_000
 
 
 class Signs(NamedTuple):
@@ -20,7 +22,7 @@ class Signs(NamedTuple):
     unmeasured_seconds: float
     standings: dict[str, Standing]
     quiet_seconds: tuple[float, float]  # of labels, and of messages
-    window: Window | None
+    windows: Sequence[Window]
     accuracy: Accuracy | None
     accuracy_by_source: dict[str, float]
 
@@ -61,11 +63,16 @@ def _readers(signs: Signs) -> Iterator[Finding]:
 
 
 def _drift(signs: Signs) -> Iterator[Finding]:
-    shift, accuracy = signs.window and signs.window.rolling, signs.accuracy
+    shift, accuracy = signs.windows[-1].rolling if signs.windows else None, signs.accuracy
     has_moved = bool(shift and shift.alarm)
     if shift and has_moved:
-        title = "A campaign, or a new topic." if shift.rising else "Some of the usual traffic has gone."
-        yield Finding("alarm", "drift", title, f"The last window has {shift.in_brief(_NAMED_WORDS)}.")
+        detail = f"The last window has {shift.in_brief(_NAMED_WORDS)}."
+        if _is_as_usual(signs.windows):
+            yield Finding("notice", "drift", "The words keep moving, as they usually do.", detail)
+        elif shift.falling and not shift.rising:
+            yield Finding("alarm", "drift", "Some of the usual words have gone.", detail)
+        else:
+            yield Finding("alarm", "drift", "A campaign, or a new topic.", detail)
     if accuracy and accuracy.alarm:
         before, sources = f"It was {accuracy.accuracy_before:.0%}", signs.accuracy_by_source
         worst = min(sources, key=sources.__getitem__, default=None)
@@ -78,6 +85,14 @@ def _drift(signs: Signs) -> Iterator[Finding]:
         else:
             detail = f"{before}, and no change in the words of the traffic explains that.{blame}"
             yield Finding("alarm", "accuracy", "Accuracy has fallen: suspect the labels.", detail)
+
+
+def _is_as_usual(windows: Sequence[Window]) -> bool:
+    """Mail and news raise the alarm in most windows. Then only a greater divergence is news."""
+    shifts = [one.rolling for one in windows if one.rolling]
+    is_long = (windows[-1].time_ms or 0) - (windows[0].time_ms or 0) > _USUAL_AFTER_MS and len(shifts) >= 10
+    is_steady = shifts[-1].divergence <= 2 * median(one.divergence for one in shifts)
+    return is_long and is_steady and sum(one.alarm for one in shifts) > len(shifts) / 2
 
 
 def _quiet(signs: Signs) -> Iterator[Finding]:

@@ -41,7 +41,7 @@ function tile(id, figure, note, lines, x, y) {
   $(`${id}-note`).textContent = $(`${id}-note`).title = note;
   const font = { size: 10, color: colour("soft"), family: "system-ui, sans-serif" };
   plot(id, lines, {
-    x: { showgrid: false, nticks: 4, tickangle: 0, fixedrange: true, ...x }, y: { nticks: 5, fixedrange: true, ...y },
+    x: { showgrid: false, nticks: 4, tickangle: 0, fixedrange: true, ...x }, y: { nticks: 5, ticksuffix: " ", fixedrange: true, ...y },
     font, showlegend: true, legend: LEGEND_ABOVE, hovermode: "x unified", margin: { l: 10, r: 14, t: 24, b: 10 },
   });
 }
@@ -49,7 +49,9 @@ function tile(id, figure, note, lines, x, y) {
 function showTiles() {
   const { series, readers, rates } = status, times = series.time.map(seconds => new Date(1000 * seconds));
   const line = (key, name, tone) => ({ name, x: times, y: series[key], mode: "lines", line: { color: colour(tone) } });
-  const clock = { type: "date", tickformat: "%H:%M:%S" }, amounts = { rangemode: "nonnegative", tickformat: "~s", hoverformat: ",.0f", autorangeoptions: { include: [0, 4] } };
+  const last = times.at(-1) ?? new Date(), first = new Date(Math.min(times[0] ?? last, last - 15000));
+  const clock = { type: "date", tickformat: "%H:%M:%S", range: [first, last] };
+  const amounts = { rangemode: "nonnegative", tickformat: "~s", hoverformat: ",.0f", autorangeoptions: { include: [0, 4] } };
   const waiting = reader => readers[reader] ? count(readers[reader].lag) : DASH;
   const wait = Math.max(0, ...Object.values(readers).map(one => one.wait_seconds));
   tile("throughput", `${count(rates.scored)}/s`, `messages scored, and ${count(rates.learned)}/s labels read`,
@@ -58,12 +60,12 @@ function showTiles() {
     [line("messages_lag", "messages", "accent"), line("labels_lag", "labels", "right")], clock, amounts);
   const checked = drift.labels ? `on the last ${count(drift.labels)} labels; log loss ${drift.log_loss.toFixed(3)}` : "no labels checked yet";
   tile("accuracy", percent(drift.accuracy), checked, [line("accuracy", "last 200 labels", "accent")], clock,
-    { ...SHARE, autorangeoptions: { include: [0.9, 1], clipmin: 0, clipmax: 1.005 } });
+    { ...SHARE, autorangeoptions: { include: [0.9, 1], clipmin: series.accuracy.some(one => one !== null) ? 0 : 0.9, clipmax: 1.005 } });
   const floor = drift.problem ? `not tracked: ${drift.problem}`
     : drift.divergence === null ? `${count(drift.window * drift.size + drift.filled)} of the first ${count(2 * drift.size)} messages`
-    : `beside noise of ${drift.noise.toFixed(4)}; ${percent(drift.coverage)} of words known`;
+    : `noise ${drift.noise.toFixed(4)}; ${percent(drift.coverage)} of words known`;
   tile("drift", drift.divergence?.toFixed(4) ?? DASH, floor, driftLines(drift.history).map(one => ({ ...one, showlegend: one.name !== "alarm" })),
-    windowAxis(drift.history), { rangemode: "tozero", tickformat: ".2~r" });
+    windowAxis(drift.history), { rangemode: "tozero", tickformat: ".2~r", autorangeoptions: { include: 0.01 } });
 }
 
 function showMovedWords() {

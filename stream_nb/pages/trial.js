@@ -22,7 +22,7 @@ async function explain() {
   $("reasons").replaceChildren(...shown.map(one => bar(one.feature,
     `${Math.abs(one.lead).toFixed(2)} for ${one.lead < 0 ? reasons.runner_up : reasons.label}`,
     Math.abs(one.lead) / most, one.lead < 0 ? "against" : "")));
-  $("ignored").textContent = listed("Unknown", why.ignored.filter(feature => /^[^ :\u2026]+$/.test(feature)));
+  $("ignored").textContent = listed("Unknown", why.ignored.filter(feature => /^[\p{L}\p{N}\p{M}]+$/u.test(feature)));
 }
 
 function offerLabels() {

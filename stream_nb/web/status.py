@@ -17,13 +17,13 @@ _RATE_MOMENTS = 5
 
 def status_of(service: Service) -> dict[str, Any]:
     summary, metrics, moments = service.summary(), service.metrics, list(service.lag.moments)
-    standings, recent = metrics.progress.standings, service.drift.replica.findings.recent
+    standings = metrics.progress.standings
     signs = Signs(
         why_not_ready=service.why_not_ready(),
         unmeasured_seconds=time.time() - moments[-1].time if moments else 0,
         standings=standings,
         quiet_seconds=_quiet_seconds(moments),
-        window=recent[-1] if recent else None,
+        windows=service.drift.replica.findings.recent,
         accuracy=metrics.accuracy.figures(),
         accuracy_by_source=metrics.feedback.accuracy_by_source(),
     )

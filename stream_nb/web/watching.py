@@ -95,6 +95,11 @@ def _plotly() -> bytes:
     return str(get_plotlyjs()).encode()
 
 
+def _plain(words: list[tuple[str, float]]) -> list[tuple[str, float]]:
+    """Without a word at a text's start or end, which says little that the word does not."""
+    return [one for one in words if not one[0].endswith("[end]") and "[start]" not in one[0]][:_TOP_WORDS]
+
+
 class _TopWords:
     def __init__(self, service: Service) -> None:
         self._service, self._lock = service, threading.Lock()
@@ -107,10 +112,10 @@ class _TopWords:
             summary, began = self._service.replica.summary(as_scored=True), time.monotonic()
             counts = summary.class_counts
             if summary.version != self._version and began >= self._not_before:
-                words = self._service.replica.top_words(_TOP_WORDS) if len(counts) > 1 else {}
+                words = self._service.replica.top_words(3 * _TOP_WORDS) if len(counts) > 1 else {}
                 largest = sorted(words, key=lambda label: -counts.get(label, 0))[:_TOP_CLASSES]
                 self._classes = [
-                    {"name": class_name(label), "count": counts.get(label, 0), "words": words[label]}
+                    {"name": class_name(label), "count": counts.get(label, 0), "words": _plain(words[label])}
                     for label in largest
                 ]
                 self._version = summary.version
