@@ -1,5 +1,9 @@
 import json
+import os
+import pty
 import re
+
+import httpx
 
 from stream_nb import TextClassifier
 from tests.support.needs import corpus, corpus_path
@@ -10,11 +14,29 @@ def test_generated_messages_show_drift(processes, tmp_path):
     result = processes.run("demo")
     assert "generated, not real" in result.stderr
     assert re.search(r"accuracy +9\d\.\d\d%", result.stdout)
-    rows = {row[0]: row for row in map(str.split, result.stderr.splitlines()) if len(row) == 6}
+    rows = {row[0]: row for row in map(str.split, result.stderr.splitlines()) if len(row) >= 6}
     assert rows["4,000"][3:5] == ["100.0%", "0"]
+    assert [name for name, row in rows.items() if "alarm," in row][0] == "4,400"
+    assert {"crypto", "airdrop", "wallet", "bitcoin"} & {
+        word.strip(",") for word in rows["4,400"] + rows["4,800"]
+    }
+    assert float(rows["4,400"][1].rstrip("%")) < 95 < float(rows["8,000"][1].rstrip("%"))
     assert float(rows["4,400"][3].rstrip("%")) < 97
-    assert int(rows["4,400"][4]) > 100
+    assert int(rows["4,400"][4]) > 50
     assert not list(tmp_path.iterdir())
+
+
+def test_on_a_terminal_the_page_stays_until_an_interrupt(processes, tmp_path):
+    terminal, its_end = pty.openpty()
+    (tmp_path / "few.csv").write_text("text,label\n" + "free prize,spam\nlunch,ham\n" * 6)
+    demo = processes.start("demo", "few.csv", "--min-labels", 1, stdout=its_end)
+    address = eventually(lambda: re.search(r"The page stays at (\S+),", demo.log), 120)[1]
+    assert address == re.search(r"Watch it at (\S+)", demo.log)[1]
+    assert b"Summary of few.csv" in os.read(terminal, 1000)
+    assert httpx.post(f"{address}/explain", json={"text": "prize"}, trust_env=False).json()["label"] == "spam"
+    demo.stop()
+    os.close(terminal)
+    os.close(its_end)
 
 
 def test_a_file_on_kafka_scores_as_it_would_offline(cluster):

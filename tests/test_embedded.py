@@ -75,7 +75,18 @@ def test_bad_requests_change_nothing(serve):
 def test_openapi_follows_the_paths(serve):
     http = serve("--text-path", "mail.body").http
     paths = http.get("/openapi.json").json()["paths"]
-    assert {*paths} == {"/", "/learn", "/score", "/model", "/metrics", "/healthz", "/readyz"}
+    assert {*paths} == {
+        "/",
+        "/learn",
+        "/score",
+        "/model",
+        "/metrics",
+        "/healthz",
+        "/readyz",
+        "/drift",
+        "/drift/pin",
+        "/explain",
+    }
     body = paths["/learn"]["post"]["requestBody"]["content"]["application/json"]
     assert "body" in body["schema"]["oneOf"][0]["properties"]["mail"]["properties"]
     assert http.post("/learn", json=body["example"]).status_code == 200

@@ -1,12 +1,10 @@
 """evaluate and compare."""
 
 import random
-import shutil
 import statistics
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 from sklearn import metrics
 
 from stream_nb import TextClassifier
@@ -14,8 +12,9 @@ from stream_nb.evaluation import comparison
 from stream_nb.files.checked import checked_file
 from stream_nb.files.options import FileOptions
 from stream_nb.model.settings import SCORING_RULES
+from tests.support.browser import opened
 from tests.support.commands import report, run, write_lines
-from tests.support.needs import corpus, corpus_path, need_programs
+from tests.support.needs import corpus, corpus_path
 
 
 def assert_figures(found, labels, guesses):
@@ -139,7 +138,6 @@ def test_compare_tells_a_clear_lead_from_a_close_one(tmp_path):
 
 @pytest.mark.parametrize("classes", [2, 40])
 def test_the_report_in_a_browser(tmp_path, classes):
-    need_programs("chromium")
     hostile = ['</script><img src=x onerror="document.title=1">', '<a href="x">a &amp; b</a>'][:classes]
     choose, names = random.Random(0), [*hostile, *(f"class {number}" for number in range(classes - 2))]
     labels = choose.choices(names, [3, 3] + [1] * (classes - 2), k=2000)
@@ -148,13 +146,7 @@ def test_the_report_in_a_browser(tmp_path, classes):
         "evaluate", write_lines(tmp_path / "<b>.jsonl", texts, labels), "--report", tmp_path / "page.html"
     )
 
-    requests, errors = [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: errors.append(message.text))
-        page.goto((tmp_path / "page.html").as_uri())
+    with opened((tmp_path / "page.html").as_uri()) as page:
         for chart, lines in ("learning", 2), ("roc", 1 if classes == 2 else 30), ("reliability", 1):
             page.wait_for_selector(f"#{chart} .scatterlayer .trace", state="attached")
             assert page.locator(f"#{chart} .scatterlayer .trace").count() == lines
@@ -167,4 +159,3 @@ def test_the_report_in_a_browser(tmp_path, classes):
         assert hostile[1] in page.locator("#roc .legendtext").all_text_contents()
         assert "word0" in page.locator("li span").all_inner_texts()
         assert page.locator("img, a").count() == 0
-    assert (requests, errors) == ([(tmp_path / "page.html").as_uri()], [])

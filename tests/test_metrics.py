@@ -4,19 +4,18 @@ import json
 import re
 import subprocess
 
-import httpx
 import pytest
 
 from stream_nb.monitoring.recent import RECENT_WORDS, RecentShare
 from tests.support.needs import ROOT, need_programs
 from tests.support.reference import labelled, two_classes
-from tests.support.servers import eventually, free_port, running
+from tests.support.servers import eventually, running_prometheus
 
 AWKWARD = 'say "hi"\\\n} 1'
 
 
 def test_prometheus_sees_what_happened(cluster, tmp_path):
-    need_programs("prometheus", "promtool")
+    need_programs("promtool")
     service = cluster.start("serve")
     cluster.produce("labels", [*two_classes(20), *labelled(["win"], [AWKWARD]), b"{"])
     service.wait_for_labels(41)
@@ -24,27 +23,7 @@ def test_prometheus_sees_what_happened(cluster, tmp_path):
     cluster.documents("predictions", 2)
     service.http.post("/score", json={"text": "prize unknown"})
 
-    target = {
-        "job_name": "stream-nb",
-        "static_configs": [{"targets": [service.http.base_url.netloc.decode()]}],
-    }
-    config, port = tmp_path / "prometheus.yml", free_port()
-    config.write_text(json.dumps({"global": {"scrape_interval": "500ms"}, "scrape_configs": [target]}))
-    command = ["prometheus", f"--config.file={config}", f"--storage.tsdb.path={tmp_path / 'tsdb'}"]
-    with running(
-        [*command, f"--web.listen-address=127.0.0.1:{port}"], port, tmp_path / "prometheus.log"
-    ) as address:
-
-        def query(expression):
-            answer = httpx.get(
-                f"http://{address}/api/v1/query", params={"query": expression}, trust_env=False
-            )
-            return (
-                [float(one["value"][1]) for one in answer.json()["data"]["result"]]
-                if answer.is_success
-                else []
-            )
-
+    with running_prometheus([service], tmp_path) as query:
         eventually(lambda: query("count_over_time(stream_nb_ready[1m]) > 3"))
         for expression, expected in {
             'stream_nb_labels_total{class="spam"}': 20,

@@ -69,6 +69,15 @@ def test_a_data_folder_with_a_ledger_version_1(tmp_path):
         assert live.counts() == reference.counts([TEXTS[0], TEXTS[2]], ["spam", "spam"])
 
 
+def test_a_drift_topic_version_1(tmp_path):
+    """It is trimmed, and holds a checkpoint, a new pin and later parts."""
+    settings = Settings(data=shutil.copytree(SAMPLES / "data-v1-drift", tmp_path / "data"), drift_window=10)
+    with closing(Live(settings)) as live:
+        found = eventually(lambda: (answer := live.http.get("/drift").json())["window"] and answer)
+    assert (found["window"], len(found["history"]), found["filled"]) == (42, 42, 3)
+    assert (found["rising_words"], found["pinned"]["reference_messages"]) == (["crypto"], 10)
+
+
 def test_a_backup_version_1(tmp_path):
     assert reference.model_counts(TextClassifier.load(SAMPLES / "backup-v1.snb")) == reference.counts(
         TEXTS, LABELS

@@ -3,14 +3,17 @@
 import threading
 from collections.abc import Sequence
 from itertools import compress
+from statistics import fmean
 
 import numpy as np
 
 from stream_nb.drift.words import Seen
 from stream_nb.model.labels import Label, class_name
 
-# All the scorers together count a window a second, and can save up so many.
+# All the scorers together count a window a second, or so many characters, and can save up for a rush.
+_CHARACTERS_A_SECOND = 400_000
 MOST_SAVED_WINDOWS = 20
+_MOST_WINDOWS_OF_A_FLOOD = 5  # which has to be sampled in any case
 _TRAFFIC_HALF_LIFE_SECONDS = 5
 _MOST_CHARACTERS = 50_000  # held of a message: a raw mail's words come after its headers
 
@@ -20,7 +23,7 @@ class Sampler:
 
     def __init__(self, window: int) -> None:
         self._window, self._lock, self._random = window, threading.Lock(), np.random.default_rng()
-        self._saved = float(MOST_SAVED_WINDOWS)
+        self._saved, self._windows_a_second = float(MOST_SAVED_WINDOWS), 1.0
         self._own_traffic = self._other_traffic = 0.0
         self._held: list[Seen] = []
         self._offered, self._chance = 0, 1.0
@@ -51,12 +54,16 @@ class Sampler:
         with self._lock:
             held, offered, self._held, self._offered, self._chance = self._held, self._offered, [], 0, 1.0
             self._own_traffic += offered
-            self._saved = min(self._saved + seconds, MOST_SAVED_WINDOWS)
+            self._saved = min(self._saved + seconds * self._windows_a_second, MOST_SAVED_WINDOWS)
             if held:
                 of_a_window = self._window * self._own_traffic / (self._own_traffic + self._other_traffic)
+                if offered > self._saved * of_a_window:
+                    self._saved = min(self._saved, _MOST_WINDOWS_OF_A_FLOOD)
                 if len(held) > (most := max(1, int(self._saved * of_a_window))):
                     held = [held[at] for at in np.sort(self._random.choice(len(held), most, replace=False))]
                 self._saved = max(0, self._saved - len(held) / of_a_window)
+                characters = self._window * fmean([len(one.text) for one in held])
+                self._windows_a_second = _CHARACTERS_A_SECOND / max(characters, _CHARACTERS_A_SECOND)
             fading = 0.5 ** (seconds / _TRAFFIC_HALF_LIFE_SECONDS)
             self._own_traffic, self._other_traffic = self._own_traffic * fading, self._other_traffic * fading
         return held, offered

@@ -108,7 +108,7 @@ class Paired(NamedTuple):
 def shift(paired: Paired, longer: Paired | None = None) -> Shift:
     """A window that passes by itself may still fail as part of a `longer` one."""
     raw, noise = paired.divergence()
-    # A flood of words that never repeat moves no one word. The last term keeps small windows from crying wolf.
+    # A flood of words that never repeat moves no one word. The last term is for small windows.
     has_diverged = raw - noise > max(LEAST_DIVERGENCE, _LEAST_TIMES_NOISE * noise, 2 / paired.size)
     alarm, rising, falling = paired.moved(SIGNIFICANCE / 2, has_diverged)
     if longer and not alarm:

@@ -1,8 +1,10 @@
 """The words of some messages, and what a model made of them."""
 
+import operator
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from itertools import compress, repeat
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -16,6 +18,8 @@ _EXTRACTOR = Rich()  # whatever the model's features are, so that figures compar
 _MOST_BYTES = 8000  # of a message
 _IS_SHOWN = np.isin(np.arange(256), [rich.BODY, rich.SUBJECT, rich.HOST])
 _IS_MARK = np.array([code < 128 and not chr(code).isalnum() for code in range(256)])
+
+_Key = TypeVar("_Key")
 
 
 class Seen(NamedTuple):
@@ -51,23 +55,21 @@ class WordCounts(msgspec.Struct, forbid_unknown_fields=True):
         self.messages += sign * other.messages
         self.scored_words += sign * other.scored_words
         self.known_words += sign * other.known_words
-        _add(self.containing, other.containing, sign)  # type: ignore[arg-type]
-        _add(self.verdicts, other.verdicts, sign)  # type: ignore[arg-type]
+        _add(self.containing, other.containing, sign)
+        _add(self.verdicts, other.verdicts, sign)
 
     def keep_commonest(self, most: int) -> None:
         if len(self.containing) > most:
             self.containing = dict(Counter(self.containing).most_common(most))
 
 
-def _add(counts: dict[object, int], changes: dict[object, int], sign: int) -> None:
-    if not counts and sign == 1:
-        counts.update(changes)
-        return
-    for key, change in changes.items():
-        if count := counts.get(key, 0) + sign * change:
-            counts[key] = count
-        else:
-            counts.pop(key, None)
+def _add(counts: dict[_Key, int], changes: dict[_Key, int], sign: int) -> None:
+    before = map(counts.get, changes, repeat(0))
+    after = list(map(operator.add if sign == 1 else operator.sub, before, changes.values()))
+    counts.update(zip(changes, after, strict=True))
+    if sign != 1:
+        for key in compress(changes, map(operator.not_, after)):
+            del counts[key]
 
 
 def _containing(texts: list[str]) -> dict[bytes, int]:

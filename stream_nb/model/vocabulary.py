@@ -47,7 +47,9 @@ class Vocabulary:
         return names[np.repeat(chosen, lengths)], lengths[chosen]
 
     def names(self, rows: Rows) -> list[bytes]:
-        arena, starts, stops = self._arena.data, self._offsets[rows], self._offsets[rows + 1]
+        starts, stops = self._offsets[rows], self._offsets[rows + 1]
+        # Slices of bytes are quicker, once a copy of them all has been paid for.
+        arena = self._arena.tobytes() if 200 * len(rows) > len(self._arena) else self._arena.data
         return [bytes(arena[start:stop]) for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
 
     def kinds(self, rows: Rows | Ints) -> Bytes:

@@ -71,11 +71,12 @@ class Processes:
     def __init__(self, folder):
         self._folder, self._started = folder, []
 
-    def start(self, *arguments, command=COMMAND):
+    def start(self, *arguments, command=COMMAND, stdout=None):
         log_path = self._folder / f"{arguments[0]}-{len(self._started)}.log"
         with open(log_path, "w") as log:
             process = subprocess.Popen(
                 [*command, *map(str, arguments), "--port", "0"],
+                stdout=stdout,
                 stderr=log,
                 cwd=self._folder,
                 env=environment(),

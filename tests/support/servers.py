@@ -1,10 +1,13 @@
 """Real servers on loopback."""
 
+import json
 import os
 import socket
 import subprocess
 import time
 from contextlib import contextmanager
+
+import httpx
 
 from tests.support.needs import ROOT, need_programs
 
@@ -48,3 +51,30 @@ def running_broker(folder, port=None, controller_port=None):
     command = [ROOT / "deploy" / "local-kafka.sh", str(port), folder / "kafka"]
     env = {"CONTROLLER_PORT": str(controller_port or free_port())}
     return running(command, port, folder / "kafka.log", 280, env)
+
+
+@contextmanager
+def running_prometheus(services, folder):
+    """Gives a function from a query to its values."""
+    need_programs("prometheus")
+    targets = [{"targets": [service.http.base_url.netloc.decode() for service in services]}]
+    config, port = folder / "prometheus.yml", free_port()
+    job = {"job_name": "stream-nb", "scrape_interval": "500ms", "static_configs": targets}
+    config.write_text(json.dumps({"scrape_configs": [job]}))
+    command = ["prometheus", f"--config.file={config}", f"--storage.tsdb.path={folder / 'tsdb'}"]
+    with running(
+        [*command, f"--web.listen-address=127.0.0.1:{port}"], port, folder / "prometheus.log"
+    ) as address:
+
+        def query(expression):
+            answer = httpx.get(
+                f"http://{address}/api/v1/query", params={"query": expression}, trust_env=False
+            )
+            assert answer.status_code != 400, answer.text
+            return (
+                [float(one["value"][1]) for one in answer.json()["data"]["result"]]
+                if answer.is_success
+                else []
+            )
+
+        yield query
