@@ -109,7 +109,7 @@ def test_the_rolling_reference_absorbs_what_the_pinned_one_does_not():
     detector = Detector()
     windows = windows_of(chatter(11_000) + with_campaign(chatter(14_000, seed=1)), 1000, detector)
     assert [one.alarm for one in windows[:13]] == [False] * 11 + [True] * 2
-    assert windows[11].new_words == ["airdrop", "crypto"] == sorted(rising(windows[11]))
+    assert windows[11].new_words == ["crypto", "airdrop"] == rising(windows[11])
     assert windows[11].surprise > windows[10].surprise
     assert (windows[-1].alarm, windows[-1].pinned.alarm) == (False, True)
     assert (windows[-1].rolling.reference_messages, windows[-1].pinned.reference_messages) == (10_000, 10_000)

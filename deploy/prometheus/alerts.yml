@@ -55,10 +55,10 @@ groups:
         # A busy stream closes a window each second, and one in several hundred is a false alarm.
         # Mail and news always drift a little, so the divergence must also be twice its usual level.
         expr: >-
-          max by (job) (avg_over_time(stream_nb_drift_alarm{reference="rolling"}[2m]))
-          * (
-            max by (job) (max_over_time(stream_nb_drift_divergence{reference="rolling"}[2m]))
-            > bool 2 * min by (job) (quantile_over_time(0.5, stream_nb_drift_divergence{reference="rolling"}[1d]))
+          (
+            max by (job) (avg_over_time(stream_nb_drift_alarm{reference="rolling"}[2m]))
+            unless max by (job) (max_over_time(stream_nb_drift_divergence{reference="rolling"}[2m]))
+            <= 2 * min by (job) (quantile_over_time(0.5, stream_nb_drift_divergence{reference="rolling"}[1d] offset 10m))
           ) > 0.5
         for: 1m
         labels: {severity: warning}

@@ -16,7 +16,7 @@ LEAST_RATIO = 1.5
 LEAST_CHANGE = 0.005  # of the messages
 LEAST_DIVERGENCE = 0.02
 _LEAST_TIMES_NOISE = 3
-_LISTED_FROM = 0.001  # beside an alarm, words this unlikely are listed too
+_LISTED_SIGNIFICANCE = 0.1  # beside an alarm, less certain words are listed too
 _MOST_LISTED = 20
 _LEAST_EXPECTED = 5  # messages, for a word to stand by itself in the divergence
 
@@ -94,7 +94,7 @@ class Paired(NamedTuple):
         if not has_diverged and not (chances < significance / tests).any():
             return False, [], []
         order = np.lexsort([-np.abs(own - other), chances])
-        order = order[chances[order] < _LISTED_FROM]
+        order = order[chances[order] < _LISTED_SIGNIFICANCE / max(tests, 100)]
 
         def listed(chosen: np.ndarray) -> list[Word]:
             pairs = zip(far[chosen].tolist(), chances[chosen].tolist(), strict=True)

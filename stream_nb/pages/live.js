@@ -3,7 +3,7 @@ const $ = id => document.getElementById(id);
 const DASH = "\u2013";
 const count = value => Math.round(value).toLocaleString("en");
 const percent = share => share === null ? DASH : `${(100 * share).toFixed(1)}%`;
-const listed = (heading, words) => words.length ? `${heading}: ${words.slice(0, 8).join(", ")}` : "";
+const listed = (heading, words) => words.length ? `${heading}: ${words.slice(0, 5).join(", ")}` : "";
 let status = null, drift = null;
 
 function element(tag, properties, ...children) {
