@@ -6,6 +6,7 @@ x-stream-nb: &stream-nb
   build: {context: .., dockerfile: deploy/Dockerfile}
   environment:
     STREAM_NB_KAFKA: kafka:19092
+    STREAM_NB_TOKEN: ${STREAM_NB_TOKEN:-} # the page and POST /learn need one
   depends_on:
     kafka: {condition: service_healthy}
   restart: unless-stopped

@@ -5,6 +5,7 @@
 #
 # Clients connect to 127.0.0.1:PORT (9092). The controller takes CONTROLLER_PORT (PORT + 1). Topics last
 # from run to run in DATA_FOLDER. Needs Java 17 or later and, for the first run's 55 MB download, Maven.
+# For TLS or a cluster, MORE_PROPERTIES adds lines that override those below, and CLUSTER_ID is shared.
 set -euo pipefail
 
 kafka_version=4.3.2
@@ -64,11 +65,12 @@ offsets.topic.replication.factor=1
 transaction.state.log.num.partitions=1
 transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
+${MORE_PROPERTIES:-}
 PROPERTIES
 
 java=(java -Xmx1g -cp "$libs/*")
 if [ ! -f topics/meta.properties ]; then
-  cluster_id=$("${java[@]}" kafka.tools.StorageTool random-uuid)
+  cluster_id=${CLUSTER_ID:-$("${java[@]}" kafka.tools.StorageTool random-uuid)}
   "${java[@]}" kafka.tools.StorageTool format --cluster-id="$cluster_id" --config server.properties >/dev/null
 fi
 echo "Starting Kafka on 127.0.0.1:$port with its data in $PWD. Ctrl-C stops it." >&2

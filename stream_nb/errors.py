@@ -19,3 +19,7 @@ class FormatError(StreamNBError, ValueError):
 
 class UnavailableError(StreamNBError):
     """The broker or the database failed to answer. Trying again may work."""
+
+
+class DeniedError(StreamNBError):
+    """The broker's rights do not allow it."""

@@ -24,6 +24,7 @@ spec:
           args: [scorer]
           envFrom:
             - configMapRef: {name: stream-nb}
+            - secretRef: {name: stream-nb, optional: true} # STREAM_NB_TOKEN, STREAM_NB_SASL_PASSWORD
           ports:
             - {name: http, containerPort: 8000}
           startupProbe: # a new pod compiles its kernels

@@ -10,7 +10,16 @@ from typing import Any, TypeVar
 
 import click
 
-from stream_nb.cli.options import MODEL, NEW_FILE, build, config_option, in_a_folder, json_option, options_of
+from stream_nb.cli.options import (
+    ACCESS,
+    MODEL,
+    NEW_FILE,
+    build,
+    config_option,
+    in_a_folder,
+    json_option,
+    options_of,
+)
 from stream_nb.ledger.outcomes import OUTCOMES
 from stream_nb.service.settings import Settings, time_ms
 
@@ -43,7 +52,9 @@ _since_option = click.option(
 
 
 def _live_options(*more: str) -> Callable[[_Command], _Command]:
-    return lambda command: config_option(options_of(Settings, _WHERE | {*more})(command))
+    return lambda command: config_option(
+        options_of(Settings, _WHERE | ACCESS | {*more}, hidden=ACCESS)(command)
+    )
 
 
 def _selection_options(command: _Command) -> _Command:

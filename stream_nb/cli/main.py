@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from stream_nb.cli import live, offline
-from stream_nb.cli.options import FILE, build, config_option, json_option, options_of
+from stream_nb.cli.options import ACCESS, FILE, build, config_option, json_option, options_of
 from stream_nb.errors import StreamNBError
 from stream_nb.files.options import FileOptions, SendOptions
 from stream_nb.model.options import ModelOptions
@@ -28,6 +28,8 @@ _LEARNER_ONLY = {
     "reporter_limit",
 }
 _LEARNER_ONLY |= {"ledger_size", "snapshot_interval", "erase_within"}
+_EMBEDDED = {"data", "data_limit"}
+_UNCHECKED = {"host", "port", "token", "min_labels", "start", *(field.name for field in fields(ModelOptions))}
 _PATHS = {"id_path", "text_path", "label_path"}
 _SEND = _PATHS | {"name", "kafka", "data", "client", "labels_topic", "messages_topic", "partitions"}
 _SEND |= {"source_path", "reporter_path"}
@@ -82,7 +84,7 @@ def serve(**values: Any) -> None:
 
 @main.command()
 @config_option
-@options_of(Settings, hidden=_SCORER_ONLY | {"data"})
+@options_of(Settings, hidden=_SCORER_ONLY | _EMBEDDED)
 def learner(**values: Any) -> None:
     """Learn from the labels topic. Start more to scale out."""
     _run_on_kafka(build(Settings, values), "learner")
@@ -90,7 +92,7 @@ def learner(**values: Any) -> None:
 
 @main.command()
 @config_option
-@options_of(Settings, hidden=_LEARNER_ONLY | {"data"})
+@options_of(Settings, hidden=_LEARNER_ONLY | _EMBEDDED)
 def scorer(**values: Any) -> None:
     """Score the messages topic. Start more to scale out."""
     _run_on_kafka(build(Settings, values), "scorer")
@@ -108,7 +110,7 @@ def scorer(**values: Any) -> None:
 )
 @click.option("--rate", type=click.FloatRange(0, min_open=True), help="At most this many records a second.")
 @config_option
-@options_of(Settings, _SEND)
+@options_of(Settings, _SEND | ACCESS, hidden=ACCESS)
 @options_of(SendOptions)
 def send(file: str, role: str, rate: float | None, **values: Any) -> None:
     """Publish FILE as labels or as messages.
@@ -124,7 +126,7 @@ def send(file: str, role: str, rate: float | None, **values: Any) -> None:
 @click.argument("file", type=FILE, required=False)
 @json_option
 @config_option
-@options_of(Settings, _DEMO)
+@options_of(Settings, _DEMO | ACCESS, hidden=ACCESS)
 @options_of(FileOptions)
 def demo(file: str | None, as_json: bool, **values: Any) -> None:
     """Stream generated messages, or a labelled FILE, through a real learner and scorer.
@@ -135,6 +137,28 @@ def demo(file: str | None, as_json: bool, **values: Any) -> None:
     from stream_nb.demo.run import run_demo
 
     run_demo(file, build(Settings, values), build(FileOptions, values), as_json=as_json)
+
+
+@main.command()
+@click.option("--role", type=click.Choice(["learner", "scorer"]), help="Check for this role alone.")
+@json_option
+@config_option
+@options_of(Settings, hidden=_UNCHECKED | _EMBEDDED | {"ledger_size", "snapshot_interval", "erase_within"})
+def check(role: str | None, as_json: bool, **values: Any) -> None:
+    """Try a cluster's connection, rights, topics and latest records, and say what to create or change.
+
+    It takes the services' settings, and changes nothing. It ends with status 1 if a service could not run.
+    """
+    if (settings := build(Settings, values)).kafka is None:
+        raise click.UsageError("give the cluster's --kafka HOST:PORT")
+    from stream_nb.cli import printing, reports
+    from stream_nb.operating.check import check_cluster
+
+    logging.getLogger("stream_nb").setLevel(logging.WARNING)
+    results = list(check_cluster(settings, [role] if role else ["learner", "scorer"]))
+    is_sound = all(result.level != "fault" for result in results)
+    printing.show({"ok": is_sound, "results": results}, as_json, lambda: reports.checked(results))
+    click.get_current_context().exit(0 if is_sound else 1)
 
 
 def _run_on_kafka(settings: Settings, role: str) -> None:

@@ -9,7 +9,10 @@ from typing import Any, TypeVar
 
 import click
 
+from stream_nb.service.access import KafkaAccess
 from stream_nb.service.settings import Settings
+
+ACCESS = {field.name for field in fields(KafkaAccess)}
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _Options = TypeVar("_Options")
@@ -21,7 +24,7 @@ def options_of(
     """Add an option for each of a dataclass's fields, or for those that are named."""
 
     def decorate(command: _Command) -> _Command:
-        for field in reversed(fields(source)):
+        for field in sorted(fields(source), key=lambda one: one.name in ACCESS)[::-1]:
             if names is None or field.name in names:
                 flag = _key(field).replace("_", "-")
                 has_opposite = field.metadata.get("is_flag") and field.default is None

@@ -3,6 +3,7 @@
 from stream_nb.cli.printing import printable, table
 from stream_nb.model.labels import class_name
 from stream_nb.operating.challenge import Challenge, Side
+from stream_nb.operating.check import Result
 from stream_nb.operating.labels import Listed, Preview
 from stream_nb.streaming.state import Summary
 from stream_nb.streaming.undoing import UndoResult
@@ -85,3 +86,13 @@ def challenge(result: Challenge) -> str:
 def _cut(value: str | int | None, width: int) -> str:
     text = "" if value is None else " ".join(str(value)[: 10 * width].split())
     return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def checked(results: list[Result]) -> str:
+    """A command to copy stands on a line of its own."""
+    lines = []
+    for result in results:
+        detail, *commands = map(printable, result.detail.split("\n"))
+        lines += [f"{result.level:<5}  {result.subject}: {detail}", *(f"         {one}" for one in commands)]
+    faults = sum(result.level == "fault" for result in results)
+    return "\n".join([*lines, "", f"{faults} fault(s) to mend." if faults else "The services can run."])

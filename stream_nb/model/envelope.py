@@ -1,6 +1,5 @@
 """The wrapping of model files and log records: a magic string, a version, a checksum, and data only."""
 
-import io
 import struct
 import zlib
 from typing import Any, Generic, TypeVar
@@ -11,6 +10,8 @@ import zstandard
 from stream_nb.errors import FormatError
 
 _HEADER = struct.Struct("<8sHI")
+_FREE_BYTES, _MOST_GROWTH = 128 << 20, 200
+_STEP_BYTES = 1 << 20
 _Content = TypeVar("_Content")
 
 
@@ -23,7 +24,9 @@ class Envelope(Generic[_Content]):
         return data.startswith(self._magic)
 
     def seal(self, content: _Content) -> bytes:
-        body = zstandard.compress(msgspec.msgpack.encode(content), level=1)
+        plain = msgspec.msgpack.encode(content)
+        # Zeros after the frame keep very repetitive content within the limit that `open` sets.
+        body = zstandard.compress(plain, level=1).ljust((len(plain) - _FREE_BYTES) // _MOST_GROWTH + 1, b"\0")
         return _HEADER.pack(self._magic, self._version, zlib.crc32(body)) + body
 
     def open(self, data: bytes) -> _Content:
@@ -39,9 +42,18 @@ class Envelope(Generic[_Content]):
         if zlib.crc32(body) != checksum:
             raise FormatError("it is damaged: its checksum does not match")
         try:
-            # Streaming allocates what is really there, whatever size the frame claims.
-            plain = zstandard.ZstdDecompressor().stream_reader(io.BytesIO(body)).read()
-            content: _Content = self._decoder.decode(plain)
-        except (zstandard.ZstdError, msgspec.DecodeError, UnicodeDecodeError) as error:
+            content: _Content = self._decoder.decode(_unpacked(body))
+        except (zstandard.ZstdError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise FormatError(f"it is malformed, or needs a newer stream-nb: {error}") from None
         return content
+
+
+def _unpacked(body: bytes) -> bytearray:
+    """Streaming allocates what is really there, whatever size the frame claims."""
+    size, plain = zstandard.frame_content_size(body), bytearray()
+    if not 0 <= size <= _FREE_BYTES + _MOST_GROWTH * len(body):
+        raise FormatError(f"it is malformed: its {len(body)} bytes claim to hold {size}")
+    stream = zstandard.ZstdDecompressor().stream_reader(body)
+    while len(plain) < size and (part := stream.read(min(size - len(plain), _STEP_BYTES))):
+        plain += part
+    return plain

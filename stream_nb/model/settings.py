@@ -18,6 +18,7 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omi
 
     # What the counts mean, which is fixed for life.
     features: Literal["words", "rich"] = "words"
+    features_version: Literal[1] = 1  # rises with any change to the features that a text gives
     half_life: int | None = None
     ngram_range: tuple[int, int] = (1, 1)
     stop_words: tuple[str, ...] | None = None

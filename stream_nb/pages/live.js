@@ -24,9 +24,12 @@ function fill(id, children) {
 }
 
 async function ask(route, body) {
-  const sent = body && { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
-  const answer = await fetch(route, { signal: AbortSignal.timeout(20000), ...sent });
+  const token = sessionStorage.getItem("token");
+  const headers = { "Content-Type": "application/json", ...token && { Authorization: `Bearer ${token}` } };
+  const sent = body && { method: "POST", body: JSON.stringify(body) };
+  const answer = await fetch(route, { signal: AbortSignal.timeout(20000), headers, ...sent });
   const content = await answer.json();
+  $("unlock").hidden = answer.status !== 401;
   if (!answer.ok) throw new Error(content.detail);
   return content;
 }
@@ -92,6 +95,7 @@ async function refresh() {
   try {
     [status, drift] = await Promise.all([ask("status"), ask("drift")]);
   } catch (error) {
+    if (!$("unlock").hidden) return showFindings([{ level: "notice", title: "This page needs the token.", detail: `The service says: ${error.message}.` }]);
     return showFindings([{ level: "alarm", title: "This process does not answer.", detail: `The figures below are old. ${error.message}` }]);
   }
   show();
@@ -114,6 +118,12 @@ async function repeat(work, milliseconds) {
   }
 }
 
+$("unlock").onsubmit = event => {
+  event.preventDefault();
+  sessionStorage.setItem("token", $("token").value.trim());
+  $("token").value = "";
+  refresh().then(refreshTopWords);
+};
 repeat(refresh, 1000);
 repeat(refreshTopWords, 3000);
 scheme.addEventListener("change", () => status && show());

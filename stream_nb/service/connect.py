@@ -1,18 +1,21 @@
 """From settings to the things that they describe."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import TypeVar
 
-from stream_nb.errors import UnavailableError
+from stream_nb.errors import InputError, UnavailableError
 from stream_nb.ledger.sources import Sources
 from stream_nb.service.settings import Settings
 from stream_nb.streaming.layout import Layout
 from stream_nb.streaming.reading import LabelReader
 from stream_nb.transport.archive import TopicArchive
 from stream_nb.transport.log import Log, Offsets
+from stream_nb.transport.oauth import ClientCredentials, Tokens, tokens_in
 
 _START_SECONDS = 20
 
@@ -42,8 +45,26 @@ def open_log(settings: Settings) -> Log:
     from stream_nb.transport.client import Connection
     from stream_nb.transport.kafka import KafkaLog
 
-    connection = Connection(settings.kafka, int(settings.session_timeout * 1000))
+    properties = settings.client_properties()
+    for name, path in properties.items():
+        if name.endswith(".location") and not os.access(path, os.R_OK):
+            raise InputError(f"the file for {name} cannot be read")
+    tokens = _tokens(settings, properties)
+    connection = Connection(settings.kafka, int(settings.session_timeout * 1000), properties, tokens)
     return KafkaLog(connection, settings.client, settings.partitions)
+
+
+def _tokens(settings: Settings, properties: dict[str, str]) -> Tokens | None:
+    """One is fetched at once, since a client would hide the cause of a failure."""
+    tokens: Tokens | None = None
+    if settings.oauth_token_file:
+        tokens = tokens_in(Path(settings.oauth_token_file))
+    elif settings.oauth_url:
+        client = properties.pop("sasl.username"), properties.pop("sasl.password")
+        tokens = ClientCredentials(settings.oauth_url, *client, settings.oauth_scope)
+    if tokens:
+        tokens()
+    return tokens
 
 
 def layout_of(settings: Settings) -> Layout:

@@ -9,6 +9,7 @@ from stream_nb.drift.vocabulary import Window
 from stream_nb.drift.words import WordCounts
 from stream_nb.errors import NotReadyError, StreamNBError, UnavailableError
 from stream_nb.service.connect import patiently
+from stream_nb.service.restoring import latest_snapshot, records_until
 from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
 from stream_nb.streaming.drift_log import (
     DRIFT_ENTRY,
@@ -16,6 +17,7 @@ from stream_nb.streaming.drift_log import (
     DriftReplica,
     Part,
     Repin,
+    checkpoint_search,
     part_records,
     read_drift_entry,
 )
@@ -37,6 +39,7 @@ class DriftWorker(Worker):
         self.problem: str | None = "it is being restored" if self._window else "--drift-window is 0"
         self._sampler = Sampler(self._window)
         self._topic: Topic
+        self._logged = ""
         self._published_at = time.monotonic()
 
     def offer(self, predictions: Predictions) -> None:
@@ -58,21 +61,23 @@ class DriftWorker(Worker):
         except UnavailableError:
             raise
         except StreamNBError as error:
-            self.problem = str(error)
-            logger.error("drift is not tracked: %s", error)
+            if str(error) != self._logged:
+                logger.error("drift is not tracked: %s", error)
+            self.problem = self._logged = str(error)
             self.context.stopping.wait(_GIVE_UP_SECONDS)
 
     def _track(self) -> None:
         log, name = self.context.log, self.context.settings.topic("drift")
         self._topic = patiently(partial(log.ensure, name, "drift"))
-        start, end, entries = log.starts(name)[0], log.ends(name)[0], []
-        with closing(log.reader(name, None, lambda _: {0: start})) as reader:
-            while self.is_running and reader.positions.get(0, -1) < end:
-                entries += self._read(reader)
+        span = range(log.starts(name)[0], log.ends(name)[0])
+        with closing(log.reader(name, None, lambda _: {})) as reader:
+            search = latest_snapshot(checkpoint_search, span, reader, self)
+            replica = DriftReplica(search.as_of, search.snapshot)
+            for offset, value in records_until(span.stop, reader, self):
+                replica.apply(offset, read_drift_entry(offset, value))
             if not self.is_running:
                 return
-            self.replica, self.problem = DriftReplica.restored(start, entries), None
-            entries.clear()
+            self.replica, self.problem = replica, None
             self.context.metrics.drift.show(self.replica.findings)
             while self.is_running:
                 self._follow(reader)
@@ -116,10 +121,7 @@ class DriftWorker(Worker):
         )
         if records:
             self._append(records)
-            try:
-                self.context.log.trim(topic.name, trim_point)
-            except StreamNBError as error:  # the topic's own retention bounds it
-                logger.warning("%s", error)
+            self.context.trim(topic, trim_point)
 
     def _append(self, records: list[bytes]) -> None:
         self.context.log.write(self._topic, [(None, record, None) for record in records])

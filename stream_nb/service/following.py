@@ -3,13 +3,14 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 
 from stream_nb.errors import FormatError, StreamNBError
+from stream_nb.service.restoring import latest_snapshot, records_until
 from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
 from stream_nb.streaming.replica import Replica
-from stream_nb.streaming.snapshots import SnapshotSearch
+from stream_nb.streaming.snapshots import model_search
 from stream_nb.transport.log import PositionLostError, Reader
 
 RESTORING = "the model is being restored from its log"
@@ -56,10 +57,9 @@ class Follower(Worker):
         log, name, began = self.context.log, self._topic.name, time.monotonic()
         start = log.starts(name)[0]
         end = log.ends(name)[0]  # read second, so that it takes in the snapshots that allowed any trim
-        search, replica = SnapshotSearch(start), self._new_replica()
+        replica = self._new_replica()
         with closing(self._reader(start)) as reader:
-            for offset, value in self._records(reader, end):
-                search.see(offset, value)
+            search = latest_snapshot(model_search, range(start, end), reader, self)
             if not self.is_running:
                 return
             if search.snapshot:
@@ -67,10 +67,9 @@ class Follower(Worker):
             elif start > 0:
                 raise FormatError(
                     f"{name} has lost its first {start} records and holds no snapshot that covers them: "
-                    "check what deletes from it, and learn again under a new --name"
+                    "check its retention, and import an export or learn again under a new --name"
                 )
-            reader.seek(0, replica.position)
-            for offset, value in self._records(reader, end):
+            for offset, value in records_until(end, reader, self):
                 replica.apply(offset, value)
         if self.is_running:
             self.replica, self.is_restored, self._is_overtaken = replica, True, False
@@ -97,11 +96,6 @@ class Follower(Worker):
                 if time.monotonic() - checked > _IDENTITY_CHECK_SECONDS:
                     self._check_identity()
                     checked = time.monotonic()
-
-    def _records(self, reader: Reader, end: int) -> Iterator[tuple[int, bytes | None]]:
-        while self.is_running and reader.positions.get(0, 0) < end:
-            for batch in reader.read(POLL_SECONDS):
-                yield from zip(batch.offsets, batch.values, strict=True)
 
     def _reader(self, offset: int) -> Reader:
         return self.context.log.reader(self._topic.name, None, lambda _: {0: offset})

@@ -7,13 +7,14 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-from stream_nb.errors import StreamNBError
+from stream_nb.errors import DeniedError, StreamNBError
 from stream_nb.monitoring.progress import Backlog
 from stream_nb.service.following import Follower
 from stream_nb.service.worker import Context, Worker
 from stream_nb.transport.log import Offsets
 
 _INTERVAL_SECONDS = 1
+_DENIED_SECONDS = 300
 _MOST_MOMENTS = 3600
 _TOPIC_OF = {"follower": "model", "learners": "labels", "scorers": "messages"}
 
@@ -34,19 +35,22 @@ class LagWorker(Worker):
         self.moments: deque[Moment] = deque(maxlen=_MOST_MOMENTS)
         self.scored_over_http = 0
         self._follower = follower
+        self._denied_until: dict[str, float] = {}  # the other role's topic may be closed to this one
         self._backlogs = {reader: Backlog(context.settings.topic(role)) for reader, role in _TOPIC_OF.items()}
 
     def work(self) -> None:
         context, standings = self.context, {}
         for reader, role in _TOPIC_OF.items():
-            name = context.settings.topic(role)
+            name, is_own = context.settings.topic(role), role in context.topics
             try:
-                if role in context.topics or context.log.has(name):
+                if is_own or (time.monotonic() > self._denied_until.get(role, 0) and context.log.has(name)):
                     ends = context.log.ends(name)
                     standings[reader] = self._backlogs[reader].look(ends, self._done(role), time.monotonic())
-            except StreamNBError:
-                if role in context.topics:  # the other role's may be closed to this one
+            except StreamNBError as error:
+                if is_own:
                     raise
+                if isinstance(error, DeniedError):  # which a broker logs each time
+                    self._denied_until[role] = time.monotonic() + _DENIED_SECONDS
         if not self._follower.is_restored or standings["follower"].stall_seconds:
             standings.pop("learners", None)  # their progress shows in the model log, which this copy trails
         context.metrics.progress.standings = standings

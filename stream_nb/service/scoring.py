@@ -8,10 +8,13 @@ from stream_nb.service.drifting import DriftWorker
 from stream_nb.service.following import RESTORING, Follower
 from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
 from stream_nb.streaming.records import Batch
-from stream_nb.streaming.scorer import score_batch, why_not_ready
-from stream_nb.transport.log import Offsets
+from stream_nb.streaming.scorer import most_messages, score_batch, why_not_ready
+from stream_nb.transport.log import Offsets, PositionLostError, Reader
 
 _REMINDER_SECONDS = 60
+_IDENTITY_CHECK_SECONDS = 1
+_DISTRUST_SECONDS = 30  # for the other scorers to notice too
+_PROBABILITIES_AT_ONCE = 250_000
 
 
 class ScoringWorker(Worker):
@@ -20,6 +23,7 @@ class ScoringWorker(Worker):
         self._follower, self._drift = follower, drift
         self._topic = context.topics["messages"]
         self._group = context.settings.group("scorer")
+        self._checked_at = self._distrusts_until = 0.0
 
     def start_group(self) -> None:
         """Fix where a new group starts, so that `--from latest` keeps the messages that have to wait."""
@@ -40,12 +44,15 @@ class ScoringWorker(Worker):
         # It joins only when ready, or it would hold partitions that another scorer could serve.
         if not self._wait_until_ready():
             return
+        self.context.log.write(self.context.topics["predictions"], [])  # connects
         with closing(self.context.log.reader(self._topic.name, self._group, self._start_of)) as reader:
             while self.is_running:
                 batches = reader.read(POLL_SECONDS)
                 if batches and self.why_waiting():
                     return
-                self._score(batches)
+                self._check_identity(reader)
+                if batches:
+                    self._score(batches)
                 reader.commit()  # after the predictions are acknowledged, never before
 
     def _wait_until_ready(self) -> bool:
@@ -60,13 +67,35 @@ class ScoringWorker(Worker):
             return {}
         log, name = self.context.log, self._topic.name
         logger.info("scoring %s, partitions %s", name, partitions)
-        self._topic = self._topic._replace(id=log.topic_id(name))
-        committed, ends = log.committed(name, self._group), log.ends(name)
-        # An offset past the end is from before a truncation. Scoring again is safe, and skipping is not.
+        if (topic_id := log.topic_id(name)) != self._topic.id:
+            self._topic, self._distrusts_until = (
+                self._topic._replace(id=topic_id),
+                time.monotonic() + _DISTRUST_SECONDS,
+            )
+        # Scoring again is safe, and skipping is not. So offsets are passed over that may have been committed
+        # for a deleted topic, or that lie past the end since a truncation.
+        committed = log.committed(name, self._group) if time.monotonic() > self._distrusts_until else {}
+        ends = log.ends(name)
         resumed = {at: committed[at] for at in partitions if committed.get(at, ends[at] + 1) <= ends[at]}
         return self.context.past_any_loss(name, partitions, resumed)
 
+    def _check_identity(self, reader: Reader) -> None:
+        if reader.positions and time.monotonic() - self._checked_at > _IDENTITY_CHECK_SECONDS:
+            if self.context.log.topic_id(self._topic.name) != self._topic.id:
+                raise PositionLostError(f"{self._topic.name} was deleted and created again")
+            self._checked_at = time.monotonic()
+
     def _score(self, batches: list[Batch]) -> None:
+        """In parts, if there are so many classes that all their predictions would fill the memory."""
+        most = most_messages(self._follower.replica, _PROBABILITIES_AT_ONCE)
+        if sum(len(batch.values) for batch in batches) <= most:
+            self._answer(batches)
+            return
+        for batch in batches:
+            for start in range(0, len(batch.values), most):
+                self._answer([batch.part(slice(start, start + most))])
+
+    def _answer(self, batches: list[Batch]) -> None:
         context, output = self.context, self.context.topics["predictions"]
         results = [
             score_batch(self._follower.replica, context.layout, self._topic, batch, output.max_record_bytes)

@@ -19,20 +19,23 @@ from stream_nb.service.learning import LearningWorker
 from stream_nb.service.scoring import ScoringWorker
 from stream_nb.service.settings import Settings
 from stream_nb.service.snapshotting import SnapshotWorker
+from stream_nb.service.tidying import TidyingWorker
 from stream_nb.service.warming import compile_kernels
-from stream_nb.service.worker import Context, Worker
+from stream_nb.service.worker import Context, Worker, logger
 from stream_nb.streaming.layout import Feedback
 from stream_nb.streaming.reading import admit
 from stream_nb.streaming.records import Outgoing
 from stream_nb.streaming.refs import ref_prefix, with_messages
-from stream_nb.streaming.rejects import UnusableError, fitting
+from stream_nb.streaming.rejects import Reason, UnusableError, fitting
 from stream_nb.streaming.replica import Replica
-from stream_nb.streaming.scorer import Prediction, predict
+from stream_nb.streaming.scorer import Prediction, most_messages, predict
 from stream_nb.streaming.state import Summary
 from stream_nb.transport.log import Log, Offsets
+from stream_nb.transport.sqlite import SqliteLog
 
 _TOPICS_OF = {"learner": ("labels", "rejected"), "scorer": ("messages", "predictions", "rejected")}
-_STOP_SECONDS = 10
+MAX_ANSWERED = 4_000_000  # probabilities, for one request
+_STOP_SECONDS = 5
 _READ_YOUR_WRITES_SECONDS = 10
 
 _Item = TypeVar("_Item")
@@ -49,6 +52,8 @@ class Service:
         topics = {"model": patiently(partial(log.ensure, settings.topic("model"), "model"))}
         for needed in dict.fromkeys(topic for role in roles for topic in _TOPICS_OF[role]):
             topics[needed] = patiently(partial(log.ensure, settings.topic(needed)))
+        if caution := topics["model"].retention_caution():
+            logger.warning("%s", caution)
         self.metrics = Metrics(self.summary, lambda: self.why_not_ready() is None)
         self.context = context = Context(settings, layout, log, topics, self.metrics)
         self._follower = Follower(context)
@@ -57,6 +62,7 @@ class Service:
 
         if "learner" in roles:
             self._learning = LearningWorker(context, self._follower)
+            patiently(context.refuse_to_forget)
             patiently(lambda: context.open_model(new_model))
             helpers = (
                 make(context, self._follower, self._learning) for make in (SnapshotWorker, FittingWorker)
@@ -69,6 +75,8 @@ class Service:
             patiently(self._scoring.start_group)
             self._workers.append(self._scoring)
             self.metrics.watch_topic(topics["messages"].name)
+        if isinstance(log, SqliteLog):
+            self._workers.append(TidyingWorker(context, log))
 
     def __enter__(self) -> Self:
         for worker in self._workers:
@@ -137,6 +145,8 @@ class Service:
         layout, topic = self.context.layout, self.context.topics["messages"]
         messages = _each(layout.message_in, documents)
         self.require_restored()
+        if len(messages) > (most := most_messages(self.replica, MAX_ANSWERED)):
+            raise UnusableError(Reason.TOO_LARGE, f"with so many classes, a request may hold {most} messages")
         predictions = predict(self.replica, messages, [None] * len(messages))
         if store:  # and the scorer that finds them there counts them
             records = _each(lambda one: fitting(layout.record(one), topic.max_record_bytes), documents)

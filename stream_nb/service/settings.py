@@ -13,6 +13,7 @@ from stream_nb.ledger.size import DEFAULT_IDS, MOST_IDS
 from stream_nb.ledger.sources import Sources
 from stream_nb.model.options import ModelOptions
 from stream_nb.options import option
+from stream_nb.service.access import KafkaAccess
 
 TOPIC_ROLES = ("labels", "messages", "predictions", "rejected", "model", "drift")
 LEAST_WINDOW, DEFAULT_WINDOW, MOST_WINDOW = 10, 1000, 20_000
@@ -23,13 +24,19 @@ def _topic(role: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Settings(ModelOptions):
+class Settings(KafkaAccess, ModelOptions):
     name: str = option("stream-nb", "The model's name, which starts its topics' and groups' names.")
     kafka: str | None = option(None, "Kafka brokers, separated by commas.", metavar="HOST:PORT")
     data: Path = option(
         Path("stream-nb-data"),
         "The folder for embedded storage, used without --kafka.",
         type=click.Path(file_okay=False, path_type=Path),
+    )
+    data_limit: int = option(
+        512,
+        "Megabytes that each topic there may keep of what has been read.",
+        type=click.IntRange(1),
+        metavar="MB",
     )
     client: str | None = option(
         None,
@@ -41,6 +48,9 @@ class Settings(ModelOptions):
         None,
         "The HTTP port; 0 takes any.  [default: 8000 for serve, else the first free one from 8001]",
         type=click.IntRange(0, 65535),
+    )
+    token: str | None = option(
+        None, "What HTTP requests must bear. Off loopback, some routes need one.", is_secret=True
     )
 
     min_labels: int = option(
@@ -75,6 +85,8 @@ class Settings(ModelOptions):
     rejected_topic: str | None = _topic("rejected")
     model_topic: str | None = _topic("model")
     drift_topic: str | None = _topic("drift")
+    learner_group: str | None = option(None, "The learners' consumer group.  [default: NAME.learners]")
+    scorer_group: str | None = option(None, "The scorers' consumer group.  [default: NAME.scorers]")
     partitions: int = option(4, "Partitions of each topic that has to be created.", type=click.IntRange(1))
     start: str = option(
         "earliest",
@@ -126,6 +138,10 @@ class Settings(ModelOptions):
             self.start_time_ms()
         if self.shadow == self.name:
             raise InputError("a challenger needs a --name of its own, besides --shadow")
+        if self.group("learner") == self.group("scorer"):
+            raise InputError("--learner-group and --scorer-group must differ")
+        if self.token and not re.fullmatch(r"[!-~]+", self.token):
+            raise InputError("the token must be printable ASCII, with no spaces or line breaks")
         if 0 < self.drift_window < LEAST_WINDOW:
             raise InputError(f"--drift-window takes 0, or at least {LEAST_WINDOW} messages")
         Sources(self.source_rank)
@@ -135,7 +151,7 @@ class Settings(ModelOptions):
         return getattr(self, f"{role}_topic") or f"{owner}.{role}"
 
     def group(self, role: str) -> str:
-        return f"{self.name}.{role}s"
+        return getattr(self, f"{role}_group") or f"{self.name}.{role}s"
 
     def start_time_ms(self) -> int:
         try:

@@ -15,6 +15,7 @@ from stream_nb.streaming.entries import ENTRY, ImportPart
 from stream_nb.streaming.snapshots import chunk_records
 
 _IMPORT_SILENCE_SECONDS = 60
+_SHARE_OF_RETENTION = 0.25  # which leaves room for a snapshot, the deltas since, and a torn one
 
 
 class SnapshotWorker(Worker):
@@ -23,7 +24,7 @@ class SnapshotWorker(Worker):
         self._follower, self._learning = follower, learning
         self._topic = context.topics["model"]
         self._sequence = self._trimmed_to = 0
-        self._not_before = 0.0
+        self._written_at = -math.inf
         self._erased = -1  # the last removal that is out of the log, or is due to be at `_erase_at`
         self._erase_at = math.inf
         self._last_part: tuple[ImportPart | None, float] = None, 0.0  # and when it was first seen
@@ -34,11 +35,20 @@ class SnapshotWorker(Worker):
             if 0 not in self._learning.partitions or self._waits_for_import():
                 continue
             with suppress(NotReadyError):  # an import has just begun
-                if self._follower.replica.is_snapshot_due and time.monotonic() >= self._not_before:
+                if self._is_due():
                     self._snapshot()
                 self._erase_if_due()
             if self._follower.replica.trim_point > self._trimmed_to:
                 self._trim()
+
+    def _is_due(self) -> bool:
+        """Under a capped retention the latest snapshot must stay in the log, even when nothing changes."""
+        topic, replica, waited = self._topic, self._follower.replica, time.monotonic() - self._written_at
+        return (
+            (replica.is_snapshot_due and waited >= self.context.settings.snapshot_interval)
+            or 0 < topic.retention_ms / 1000 * _SHARE_OF_RETENTION <= waited
+            or 0 < topic.retention_bytes * _SHARE_OF_RETENTION <= replica.bytes_since_snapshot
+        )
 
     def _erase_if_due(self) -> None:
         """Two new snapshots let the log be trimmed past a removal.
@@ -71,17 +81,18 @@ class SnapshotWorker(Worker):
         context = self.context
         snapshot, as_of = self._follower.replica.snapshot()
         self._sequence += 1
-        for chunk in chunk_records(
-            snapshot, as_of, context.writer, self._sequence, self._topic.max_record_bytes
-        ):
+        chunks = chunk_records(snapshot, as_of, context.writer, self._sequence, self._topic.max_record_bytes)
+        if 0 < self._topic.retention_bytes * _SHARE_OF_RETENTION < (size := sum(map(len, chunks))):
+            raise StreamNBError(
+                f"the model takes {size} bytes, and {self._topic.name} could lose it: raise its "
+                f"retention.bytes to at least {math.ceil(2 * size / _SHARE_OF_RETENTION)}"
+            )
+        for chunk in chunks:
             context.append_to_model_log([chunk])  # one at a time, so that deltas get a turn
         context.metrics.snapshots.inc()
-        self._not_before = time.monotonic() + context.settings.snapshot_interval
+        self._written_at = time.monotonic()
         self._follower.catch_up()
 
     def _trim(self) -> None:
         self._trimmed_to = self._follower.replica.trim_point
-        try:
-            self.context.log.trim(self._topic.name, self._trimmed_to)
-        except StreamNBError as error:  # the model is safe, and the next snapshot brings another try
-            logger.warning("%s", error)
+        self.context.trim(self._topic, self._trimmed_to)

@@ -2,11 +2,12 @@
 
 import logging
 import threading
+import traceback
 import uuid
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
-from stream_nb.errors import StreamNBError, UnavailableError
+from stream_nb.errors import DeniedError, StreamNBError, UnavailableError
 from stream_nb.ledger.size import DEFAULT_IDS
 from stream_nb.model.settings import ModelSettings
 from stream_nb.monitoring.metrics import Metrics
@@ -33,6 +34,7 @@ class Context:
     metrics: Metrics
     writer: str = field(default_factory=lambda: uuid.uuid4().hex)  # this process's name in the model log
     stopping: threading.Event = field(default_factory=threading.Event)
+    untrimmable: set[str] = field(default_factory=set)
 
     def report_skipped(self, source: Topic, rejects: list[Reject], tombstones: int) -> None:
         rejected = self.topics["rejected"]
@@ -41,6 +43,30 @@ class Context:
 
     def append_to_model_log(self, entries: list[bytes]) -> None:
         self.log.write(self.topics["model"], [(None, entry, None) for entry in entries])
+
+    def trim(self, topic: Topic, offset: int) -> None:
+        """Nothing is lost if it fails, and the next snapshot brings another try."""
+        try:
+            self.log.trim(topic.name, offset)
+        except StreamNBError as error:
+            if topic.name not in self.untrimmable:
+                logger.warning("%s; until then only its retention trims it", error)
+            if isinstance(error, DeniedError):
+                self.untrimmable.add(topic.name)
+
+    def refuse_to_forget(self) -> None:
+        """A new model in place of a deleted one would lack, unnoticed, the labels that have gone since."""
+        settings, log, labels = self.settings, self.log, self.topics["labels"].name
+        group, model = settings.group("learner"), self.topics["model"].name
+        if (
+            log.committed(labels, group)
+            and not log.ends(model)[0]
+            and any(first_offsets(settings, log, labels).values())
+        ):
+            raise StreamNBError(
+                f"{model} is empty, but the group {group} has learned labels that would not be read again: "
+                "import an export, or start afresh by deleting that group or under a new --name"
+            )
 
     def open_model(self, model: ModelSettings) -> None:
         """Create the model if its log is empty. This fixes where `--from` starts it."""
@@ -69,7 +95,7 @@ class Worker(ABC, threading.Thread):
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name=name, daemon=True)
         self.context = context
-        self.failure: Exception | None = None
+        self.failure: BaseException | None = None
 
     @abstractmethod
     def work(self) -> None: ...
@@ -88,9 +114,12 @@ class Worker(ABC, threading.Thread):
                     logger.warning("%s: %s; trying again", self.name, error)
                     retries.inc()
                     self.context.stopping.wait(_RETRY_SECONDS)
-            except Exception as error:
+            except BaseException as error:
                 if self.is_running:
                     if not isinstance(error, StreamNBError):
-                        logger.exception("the %s failed", self.name)
+                        # Without its message, which may quote a user's text.
+                        frames = "".join(traceback.format_tb(error.__traceback__))
+                        logger.error("the %s failed. Traceback:\n%s", self.name, frames)
+                        error = StreamNBError(f"an unexpected {type(error).__name__}")
                     self.failure = error
                     self.context.stopping.set()

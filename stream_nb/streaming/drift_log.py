@@ -9,7 +9,7 @@ from stream_nb.drift.words import Seen, WordCounts
 from stream_nb.errors import FormatError
 from stream_nb.model.envelope import Envelope
 from stream_nb.streaming.entries import Chunk
-from stream_nb.streaming.snapshots import ChunkSearch, chunks_of
+from stream_nb.streaming.snapshots import SnapshotSearch, chunks_of
 
 RECENT_WINDOWS = 120
 _WINDOWS_BETWEEN_CHECKPOINTS = 20
@@ -52,29 +52,19 @@ def read_drift_entry(offset: int, value: bytes | None) -> DriftEntry:
         raise FormatError(f"cannot read offset {offset} of the drift topic: {error}") from None
 
 
+def checkpoint_search(log_start: int) -> SnapshotSearch[Checkpoint]:
+    return SnapshotSearch(log_start, _CHECKPOINT, read_drift_entry)
+
+
 class DriftReplica:
     """Other threads may read `findings`, `windows` and `filled`."""
 
-    def __init__(self, position: int) -> None:
+    def __init__(self, position: int, checkpoint: Checkpoint | None = None) -> None:
+        """With no checkpoint, it makes what it can of the records that are left."""
         self.position = position  # the first offset not yet applied
-        self.findings = Findings()
-        self._detector = Detector()
-        self._checkpointed = position  # the `as_of` of the last checkpoint that was due
-
-    @classmethod
-    def restored(cls, start: int, entries: list[tuple[int, DriftEntry]]) -> "DriftReplica":
-        """From the topic's records and their offsets. With no checkpoint, it makes what it can of them."""
-        search = ChunkSearch(start, _CHECKPOINT)
-        for _, entry in entries:
-            if isinstance(entry, Chunk):
-                search.take(entry)
-        replica = cls(search.as_of)
-        if search.snapshot:
-            replica._detector, replica.findings = Detector(search.snapshot.memory), search.snapshot.findings
-        for offset, entry in entries:
-            if offset >= search.as_of:
-                replica.apply(offset, entry)
-        return replica
+        self.findings = checkpoint.findings if checkpoint else Findings()
+        self._detector = Detector(checkpoint.memory if checkpoint else None)
+        self._checkpointed = position  # the `as_of` of the last checkpoint that it knows to have been made
 
     @property
     def windows(self) -> int:

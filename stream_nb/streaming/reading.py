@@ -47,9 +47,8 @@ class Run:
         return len(self.rows)
 
     def since(self, first: int) -> "Run":
-        partition, end, *columns = self.batch
-        batch = Batch(partition, end, *(column[first:] for column in columns))  # type: ignore[arg-type]
-        return replace(self, batch=batch, rows=self.rows[first:], texts=self.texts[first:])
+        rest = slice(first, None)
+        return replace(self, batch=self.batch.part(rest), rows=self.rows[rest], texts=self.texts[rest])
 
     def reject(self, at: int, error: UnusableError, topic: Topic) -> Reject:
         self.rows["outcome"][at], self.rows["reason"][at] = REJECTED, list(Reason).index(error.reason) + 1

@@ -1,7 +1,7 @@
 """Records as they come from a topic and go to one."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Protocol
 
 Headers = Sequence[tuple[str, bytes | None]] | None
@@ -11,6 +11,19 @@ class Topic(NamedTuple):
     name: str
     id: str  # changes when a topic is deleted and created again
     max_record_bytes: int
+    partition: int | None = None  # that every record goes to
+    retention_ms: int = -1
+    retention_bytes: int = -1
+
+    def retention_caution(self) -> str | None:
+        """For a model log."""
+        if self.retention_ms < 0:
+            return None
+        span = timedelta(milliseconds=min(self.retention_ms, 10**15))
+        return (
+            f"{self.name} keeps records for {span}, so the model is lost if no learner runs for three "
+            "quarters of that: export it, or set retention.ms=-1"
+        )
 
 
 class Batch(NamedTuple):
@@ -23,6 +36,10 @@ class Batch(NamedTuple):
     keys: Sequence[bytes | None] = ()
     values: Sequence[bytes | None] = ()
     headers: Sequence[Headers] = ()
+
+    def part(self, span: slice) -> "Batch":
+        """Some of the records, with the `end` of all."""
+        return Batch(self.partition, self.end, *(column[span] for column in self[2:]))  # type: ignore[arg-type]
 
 
 Outgoing = tuple[bytes | None, bytes, Headers]  # key, value, headers

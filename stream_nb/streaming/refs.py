@@ -2,6 +2,7 @@
 
 import re
 
+from stream_nb.errors import DeniedError
 from stream_nb.ledger.rows import MOST_PARTITIONS, by_partition, place_of
 from stream_nb.streaming.layout import Feedback, Layout, as_name
 from stream_nb.streaming.records import Archive
@@ -20,14 +21,18 @@ def with_messages(
 ) -> list[Feedback | UnusableError]:
     """What a label gives itself comes first. A message that has no id goes by its ref."""
     needy = {at: one for at, one in enumerate(found) if isinstance(one, Feedback) and _needs_message(one)}
-    places = {at: place for at, one in needy.items() if (place := _place(one.ref or "", messages))}
-    wanted = by_partition(place_of(*place) for place in places.values())
-    stored = {partition: messages.read(partition, offsets) for partition, offsets in wanted.items()}
+    why_not = "its ref is not from this model's messages topic"
+    try:
+        places = {at: place for at, one in needy.items() if (place := _place(one.ref or "", messages))}
+        wanted = by_partition(place_of(*place) for place in places.values())
+        stored = {partition: messages.read(partition, offsets) for partition, offsets in wanted.items()}
+    except DeniedError:  # one label must not stop a learner that has no need of this right
+        places, stored, why_not = {}, {}, "its ref needs the right to read the messages topic"
     for at, one in needy.items():
         is_enough = one.text is not None and one.label is not None
         try:
             if at not in places:
-                raise UnusableError(Reason.INVALID_REF, "its ref is not from this model's messages topic")
+                raise UnusableError(Reason.INVALID_REF, why_not)
             partition, offset = places[at]
             own_ref = f"{ref_prefix(messages.topic_id, partition)}{offset}"
             if offset in stored[partition]:

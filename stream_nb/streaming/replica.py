@@ -55,7 +55,7 @@ class Replica:
         self._pinned_state: State | None = None  # made when it is first scored with
         self._progress = Progress()
         self._latest_snapshots: list[int] = []  # the two greatest `as_of`
-        self._snapshot_bytes = self._delta_bytes = 0
+        self._snapshot_bytes = self.bytes_since_snapshot = 0
 
     def restore(self, snapshot: Snapshot, as_of: int) -> None:
         """Start a new replica from a snapshot."""
@@ -74,7 +74,7 @@ class Replica:
                     "the model topic holds something other than a model log: check --model-topic"
                 )
             elif entry is not None:
-                self._delta_bytes += len(value or b"") * isinstance(entry, Delta | Undo)
+                self.bytes_since_snapshot += len(value or b"") * isinstance(entry, Delta | Undo)
                 learned = self._apply(entry, offset)
             self.position = offset + 1
         return learned
@@ -146,7 +146,7 @@ class Replica:
 
     @property
     def is_snapshot_due(self) -> bool:
-        return self._delta_bytes > max(self._snapshot_bytes, _LEAST_BYTES_BETWEEN_SNAPSHOTS)
+        return self.bytes_since_snapshot > max(self._snapshot_bytes, _LEAST_BYTES_BETWEEN_SNAPSHOTS)
 
     @property
     def last_removal(self) -> int:
@@ -223,7 +223,7 @@ class Replica:
             last_removal=offset,
         )
         self._state, self.arriving, self.importer = State.restored(new, self._choices), [], part.writer
-        self._delta_bytes = 1 << 62  # a snapshot spares later readers the model that it replaced
+        self.bytes_since_snapshot = 1 << 62  # a snapshot spares later readers the model that it replaced
 
     def _note_chunk(self, chunk: Chunk) -> None:
         if not self._progress.advances(chunk):
@@ -231,4 +231,4 @@ class Replica:
         if chunk.index + 1 == chunk.count:
             self._latest_snapshots = sorted({*self._latest_snapshots, chunk.as_of})[-2:]
             if chunk.as_of == self._latest_snapshots[-1]:
-                self._snapshot_bytes, self._delta_bytes = self._progress.size(chunk.writer), 0
+                self._snapshot_bytes, self.bytes_since_snapshot = self._progress.size(chunk.writer), 0

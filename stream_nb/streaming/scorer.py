@@ -66,6 +66,11 @@ def why_not_ready(class_counts: dict[Label, float], min_labels: int) -> str | No
     )
 
 
+def most_messages(replica: Replica, probabilities: int) -> int:
+    """How many messages' predictions hold at most so many."""
+    return probabilities // max(1, len(replica.summary(as_scored=True).class_counts))
+
+
 def predict(replica: Replica, messages: Sequence[Message], refs: Iterable[str | None]) -> Predictions:
     texts = [message[1] for message in messages]
     (scores, version), overrides = replica.score(texts), replica.overrides(texts)

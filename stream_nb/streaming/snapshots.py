@@ -1,6 +1,6 @@
 """Snapshots in the model log: cutting them into chunks, and knowing which are complete."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from stream_nb.errors import FormatError
@@ -54,34 +54,33 @@ class Progress:
         return self._awaited[writer][2]
 
 
-class ChunkSearch(Generic[_Content]):
-    """Given a log's chunks from its start, finds the complete snapshot with the greatest `as_of`.
+class SnapshotSearch(Generic[_Content]):
+    """Given some of a log, finds the complete snapshot with the greatest `as_of`.
 
     That need not be the last one written: a zombie's old snapshot may come after it.
     """
 
-    def __init__(self, log_start: int, envelope: Envelope[_Content]) -> None:
-        self._progress, self._envelope = Progress(), envelope
+    def __init__(
+        self, log_start: int, envelope: Envelope[_Content], read: Callable[[int, bytes | None], object]
+    ) -> None:
+        self._progress, self._envelope, self._read = Progress(), envelope, read
         self._parts: dict[str, list[bytes]] = {}
         self.as_of = log_start  # what is older cannot be replayed from
         self.snapshot: _Content | None = None
 
-    def take(self, chunk: Chunk) -> None:
-        if chunk.as_of < self.as_of or not self._progress.advances(chunk):
-            return
-        parts = self._parts.setdefault(chunk.writer, [])
-        parts[chunk.index :] = [chunk.data]
-        if len(parts) == chunk.count:
-            self.snapshot = self._envelope.open(b"".join(self._parts.pop(chunk.writer)))
-            self.as_of = chunk.as_of
-
-
-class SnapshotSearch(ChunkSearch[Snapshot]):
-    def __init__(self, log_start: int) -> None:
-        super().__init__(log_start, SNAPSHOT)
-
     def see(self, offset: int, value: bytes | None) -> None:
-        # A later snapshot may make a damaged record needless; if not, the replay stops at it.
-        with suppress(FormatError):
-            if isinstance(chunk := read_entry(offset, value), Chunk):
-                self.take(chunk)
+        try:
+            chunk = self._read(offset, value)
+            if not isinstance(chunk, Chunk) or chunk.as_of < self.as_of or not self._progress.advances(chunk):
+                return
+            parts = self._parts.setdefault(chunk.writer, [])
+            parts[chunk.index :] = [chunk.data]
+            if len(parts) == chunk.count:
+                self.snapshot = self._envelope.open(b"".join(self._parts.pop(chunk.writer)))
+                self.as_of = chunk.as_of
+        except FormatError:
+            return  # a later snapshot may make this record needless; if not, the replay stops at it
+
+
+def model_search(log_start: int) -> SnapshotSearch[Snapshot]:
+    return SnapshotSearch(log_start, SNAPSHOT, read_entry)

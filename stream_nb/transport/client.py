@@ -2,11 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
-from stream_nb.errors import StreamNBError, UnavailableError
+from stream_nb.errors import DeniedError, StreamNBError, UnavailableError
 from stream_nb.streaming.records import Batch, Outgoing
 from stream_nb.transport.log import Offsets, Reader
+from stream_nb.transport.oauth import Tokens
 
 READ_RECORDS = 10_000
 FETCH_BYTES = 4 << 20  # for each partition
@@ -19,12 +21,16 @@ DELIVERY_TIMEOUT_MS = 35_000
 RECONNECT_MS = 1000
 
 # Kafka's error codes for what trying again cannot mend: a topic's name, a record's size or form, and rights.
-_PERMANENT = {10, 17, 18, 26, 29, 30, 31, 37, 38, 44, 87}
+_DENIED = {29, 30, 31}
+_PERMANENT = {10, 17, 18, 26, 37, 38, 40, 44, 87, *_DENIED}
 
 
-class Connection(NamedTuple):
+@dataclass(frozen=True)
+class Connection:
     servers: str
     session_timeout_ms: int
+    properties: dict[str, str] = field(repr=False)  # by librdkafka's names
+    tokens: Tokens | None
 
     @property
     def heartbeat_ms(self) -> int:
@@ -64,4 +70,8 @@ class KafkaReader(Reader):
 
 
 def kafka_failure(action: str, code: int | None, detail: object) -> StreamNBError:
+    if code in _DENIED:
+        return DeniedError(
+            f"these credentials may not {action}: `stream-nb check` says what to create and allow"
+        )
     return (StreamNBError if code in _PERMANENT else UnavailableError)(f"Kafka could not {action}: {detail}")

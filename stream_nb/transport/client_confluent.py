@@ -4,14 +4,18 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 
+from stream_nb.errors import InputError
 from stream_nb.streaming.records import Batch, Outgoing, Topic
 from stream_nb.transport import client
 from stream_nb.transport.client import Connection, KafkaReader, kafka_failure
 from stream_nb.transport.log import Offsets, PositionLostError, StartOf
+
+_LOGGER = logging.getLogger("kafka.confluent")
 
 
 @contextmanager
@@ -22,18 +26,33 @@ def _trying_to(action: str) -> Iterator[None]:
         error = exception.args[0]
         if error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
             raise PositionLostError(f"Kafka could not {action}: {error.str()}") from exception
+        if error.code() == KafkaError._INVALID_ARG:
+            raise InputError(f"confluent-kafka could not {action}: {error.str()}") from exception
         raise kafka_failure(action, error.code(), error.str()) from exception
 
 
-def _common_settings(connection: Connection) -> dict[str, Any]:
-    return {
+@cache
+def knows(name: str) -> bool:
+    try:
+        Producer({name: "", "logger": _LOGGER})
+    except KafkaException as exception:
+        return "No such configuration property" not in exception.args[0].str()
+    return True
+
+
+def _connected(kind: Any, connection: Connection, settings: dict[str, Any]) -> Any:
+    """The user's properties come before `settings`."""
+    settings |= {
         "bootstrap.servers": connection.servers,
         "client.id": "stream-nb",
         "reconnect.backoff.max.ms": client.RECONNECT_MS,
         "allow.auto.create.topics": False,
-        "topic.metadata.refresh.interval.ms": 30_000,
-        "logger": logging.getLogger("kafka.confluent"),
+        "topic.metadata.refresh.interval.ms": connection.properties.get("metadata.max.age.ms", 30_000),
+        "logger": _LOGGER,
     }
+    if tokens := connection.tokens:
+        settings["oauth_cb"] = lambda _: tokens()
+    return kind(settings | {name: value for name, value in connection.properties.items() if knows(name)})
 
 
 class Reader(KafkaReader):
@@ -42,7 +61,7 @@ class Reader(KafkaReader):
     ) -> None:
         """With no `start_of` it is a seeker."""
         super().__init__(start_of or (lambda _: {}))
-        self._name = name
+        self._name, self._has_group = name, group is not None
         settings = {
             "group.id": group or name,  # required, though a reader that assigns itself never uses it
             "session.timeout.ms": connection.session_timeout_ms,
@@ -57,7 +76,7 @@ class Reader(KafkaReader):
         if not start_of:
             settings |= {"queued.max.messages.kbytes": 1024, "fetch.queue.backoff.ms": 1}
         with _trying_to(f"read {name}"):
-            self._consumer = Consumer(_common_settings(connection) | settings)
+            self._consumer = _connected(Consumer, connection, settings)
             if group is None:
                 self._on_assign(self._consumer, [TopicPartition(name, 0)])
             else:
@@ -91,9 +110,10 @@ class Reader(KafkaReader):
             # `consume` waits out its whole timeout for a full batch, so wait for one record only.
             first = self._consumer.poll(timeout)
             for message in [] if first is None else [first, *self._consumer.consume(client.READ_RECORDS, 0)]:
-                if message.error():
-                    raise KafkaException(message.error())
-                by_partition[message.partition()].append(message)
+                if not (error := message.error()):
+                    by_partition[message.partition()].append(message)
+                elif self._has_group or error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
+                    raise KafkaException(error)
         return [
             Batch(
                 partition,
@@ -128,8 +148,9 @@ def _headers(messages: list[Any]) -> list[Any]:
 
 class Writer:
     def __init__(self, connection: Connection, topic: Topic) -> None:
-        self._name = topic.name
-        self._errors: list[KafkaError] = []
+        self._name, self._partition = topic.name, -1 if topic.partition is None else topic.partition
+        errors: list[KafkaError] = []
+        self._errors = errors  # a callback that held `self` would keep the producer's threads alive
         settings = {
             "enable.idempotence": True,  # implies acks=all
             "partitioner": "murmur2_random",  # as kafka-python and Java place keys
@@ -139,19 +160,19 @@ class Writer:
             "queue.buffering.max.messages": 0,  # no limit: each write is flushed before the next
             "socket.nagle.disable": True,
             "delivery.report.only.error": True,
-            "on_delivery": lambda error, _: self._errors.append(error),
+            "on_delivery": lambda error, _: errors.append(error),
         }
         with _trying_to(f"write to {self._name}"):
-            self._producer = Producer(_common_settings(connection) | settings)
+            self._producer = _connected(Producer, connection, settings)
 
     def write(self, records: Sequence[Outgoing]) -> None:
-        produce: Any = self._producer.produce
+        produce, name, partition = self._producer.produce, self._name, self._partition
         with _trying_to(f"write to {self._name}"):
             for key, value, headers in records:
                 if headers:
-                    produce(self._name, value, key, headers=headers)
+                    produce(name, value, key, partition, headers=headers)
                 else:
-                    produce(self._name, value, key)
+                    produce(name, value, key, partition)
             if self._producer.flush(client.DELIVERY_TIMEOUT_MS / 1000 + 5):
                 raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
             if self._errors:

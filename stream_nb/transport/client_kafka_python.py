@@ -1,43 +1,19 @@
 """Reads and writes batches with kafka-python."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
-from kafka.errors import CorruptRecordError, KafkaError, LogTruncationError, OffsetOutOfRangeError
+from kafka.errors import KafkaError
 
-from stream_nb.errors import StreamNBError
 from stream_nb.streaming.records import Batch, Outgoing, Topic
 from stream_nb.transport import client
-from stream_nb.transport.client import Connection, KafkaReader, kafka_failure
-from stream_nb.transport.log import Offsets, PositionLostError, StartOf
+from stream_nb.transport.client import Connection, KafkaReader
+from stream_nb.transport.kafka_python import connected, trying_to
+from stream_nb.transport.log import Offsets, StartOf
 
 _JOIN_POLL_MS = 1000
-
-
-@contextmanager
-def trying_to(action: str) -> Iterator[None]:
-    try:
-        yield
-    except (OffsetOutOfRangeError, LogTruncationError) as error:
-        raise PositionLostError(f"Kafka could not {action}: {error}") from error
-    except KafkaError as error:
-        if isinstance(error, CorruptRecordError) and "UnicodeDecodeError" in str(error):
-            raise StreamNBError(
-                f"kafka-python cannot {action} past a header name that is not UTF-8: "
-                "use --client confluent-kafka"
-            ) from error
-        raise kafka_failure(action, getattr(error, "errno", None), error) from error
-
-
-def common_settings(connection: Connection) -> dict[str, Any]:
-    return {
-        "bootstrap_servers": connection.servers.split(","),
-        "client_id": "stream-nb",
-        "bootstrap_timeout_ms": 5000,
-        "reconnect_backoff_max_ms": client.RECONNECT_MS,
-    }
 
 
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -61,8 +37,9 @@ class Reader(KafkaReader):
         super().__init__(start_of or (lambda _: {}))
         self._name, self._is_joining = name, group is not None
         with trying_to(f"read {name}"):
-            self._consumer = KafkaConsumer(
-                **common_settings(connection),
+            self._consumer = connected(
+                KafkaConsumer,
+                connection,
                 group_id=group,
                 session_timeout_ms=connection.session_timeout_ms,
                 heartbeat_interval_ms=connection.heartbeat_ms,
@@ -76,11 +53,15 @@ class Reader(KafkaReader):
                 metadata_max_age_ms=30_000,
                 metrics_enabled=False,
             )
-            if group is None:
-                self.turn_to(self._start_of([0]))
-            else:
-                self._consumer.subscribe([name], listener=_Listener(self._on_change))
-                self._consumer.partitions_for_topic(name)  # or the first assignment may be empty
+            try:
+                if group is None:
+                    self.turn_to(self._start_of([0]))
+                else:
+                    self._consumer.subscribe([name], listener=_Listener(self._on_change))
+                    self._consumer.partitions_for_topic(name)  # or the first assignment may be empty
+            except BaseException:
+                self.close()
+                raise
 
     def seek(self, partition: int, offset: int) -> None:
         super().seek(partition, offset)
@@ -93,7 +74,8 @@ class Reader(KafkaReader):
             self.seek(partition, offset)
 
     def close(self) -> None:
-        self._consumer.close(autocommit=False, timeout_ms=3000)
+        with suppress(KafkaError):  # the group will notice by itself
+            self._consumer.close(autocommit=False, timeout_ms=3000)
 
     def _on_change(self, partitions: list[int] | None) -> None:
         self._is_joining = partitions is None
@@ -139,10 +121,11 @@ def commits(name: str, offsets: Offsets) -> dict[Any, Any]:
 
 class Writer:
     def __init__(self, connection: Connection, topic: Topic) -> None:
-        self._name = topic.name
+        self._name, self._partition = topic.name, topic.partition
         with trying_to(f"write to {self._name}"):
-            self._producer = KafkaProducer(
-                **common_settings(connection),
+            self._producer = connected(
+                KafkaProducer,
+                connection,
                 acks="all",
                 enable_idempotence=True,
                 linger_ms=20,  # `flush` does not wait for it
@@ -156,7 +139,7 @@ class Writer:
 
     def write(self, records: Sequence[Outgoing]) -> list[Any]:
         """Gives the records' futures."""
-        send, name = self._producer.send, self._name
+        send, name, partition = self._producer.send, self._name, self._partition
         with trying_to(f"write to {name}"):
             # This client refuses a header whose value is null.
             futures = [
@@ -165,6 +148,7 @@ class Writer:
                     value,
                     key,
                     [(field, content or b"") for field, content in headers] if headers else None,
+                    partition,
                 )
                 for key, value, headers in records
             ]

@@ -8,27 +8,25 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from kafka import IsolationLevel, KafkaAdminClient, OffsetSpec, TopicPartition
+from kafka import IsolationLevel, OffsetSpec, TopicPartition
 from kafka.admin import ConfigResource
-from kafka.errors import KafkaError, TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
+from kafka.errors import (
+    GroupAuthorizationFailedError,
+    InvalidConfigurationError,
+    PolicyViolationError,
+    TopicAlreadyExistsError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 
-from stream_nb.errors import InputError, UnavailableError
+from stream_nb.errors import DeniedError, InputError, StreamNBError, UnavailableError
 from stream_nb.streaming.layout import MAX_RECORD_BYTES
 from stream_nb.streaming.records import Outgoing, Topic
-from stream_nb.transport import client_kafka_python
-from stream_nb.transport.client import FRAMING_BYTES, Connection, Writer
-from stream_nb.transport.client_kafka_python import commits, common_settings, trying_to
+from stream_nb.transport import client_kafka_python, kafka_python
+from stream_nb.transport.client import DELIVERY_TIMEOUT_MS, FRAMING_BYTES, Connection, Writer, kafka_failure
+from stream_nb.transport.client_kafka_python import commits
 from stream_nb.transport.log import Offsets, Reader, StartOf, TopicKind
-
-# The log is the model: only its own trims may delete from it.
-_MODEL_LOG_NEEDS = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-_MODEL_LOG_CONFIGS = _MODEL_LOG_NEEDS | {
-    "segment.bytes": str(16 << 20),  # a trim frees whole segments only
-    "segment.ms": "300000",  # so that the words of retracted labels leave the disk too
-    "unclean.leader.election.enable": "false",
-}
-# Its scorers trim it. The cap is for when they may not.
-_CONFIGS = {"model": _MODEL_LOG_CONFIGS, "drift": _MODEL_LOG_CONFIGS | {"retention.bytes": str(128 << 20)}}
+from stream_nb.transport.topic_settings import DEFAULT_RECORD_BYTES, NEW_CONFIGS, faults
 
 
 class KafkaLog:
@@ -45,43 +43,60 @@ class KafkaLog:
         self._connection, self._partitions = connection, partitions
         self._writers: dict[Hashable, Writer] = {}
         self._writing: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
-        try:
-            self._admin = KafkaAdminClient(**common_settings(connection))
-        except KafkaError as error:
-            raise UnavailableError(
-                f"no Kafka broker answers at {connection.servers}: check --kafka and the broker ({error})"
-            ) from error
-        except ValueError:
-            raise InputError(f"--kafka takes HOST:PORT, not {connection.servers!r}") from None
+        for name in connection.properties:
+            if not kafka_python.knows(name) and not (
+                client == "confluent-kafka" and self._client.knows(name)
+            ):
+                raise InputError(f"--kafka-option names a property that {client} does not have: {name}")
+        self._admins = kafka_python.Admins(connection)
 
     def ensure(self, name: str, kind: TopicKind = "records") -> Topic:
-        with trying_to(f"create the topic {name}"):
-            if not self.has(name):
-                partitions = self._partitions if kind == "records" else 1
-                options = {"num_partitions": partitions, "configs": _CONFIGS.get(kind, {})}
-                with suppress(TopicAlreadyExistsError):  # another process won the race
-                    self._admin.create_topics({name: options})
-                self._admin.wait_for_topics([name])
-        described = self._describe(name)
-        with trying_to(f"read the settings of {name}"):
-            found = self._admin.describe_configs([ConfigResource("topic", name)], config_filter="all")
-        configs = {key: entry["value"] for key, entry in found["topic"][name].items()}
-        if not configs:  # the broker that answered has not heard of it yet
-            raise UnavailableError(f"Kafka gave no settings for the topic {name}")
-        if kind != "records" and (partitions := len(described["partitions"])) != 1:
-            raise InputError(
-                f"the {kind} topic {name} has {partitions} partitions and needs one: choose another"
-            )
-        if kind == "model":
-            _check_model_log(name, configs)
-        max_record_bytes = min(int(configs["max.message.bytes"]) - FRAMING_BYTES, MAX_RECORD_BYTES)
-        return Topic(name, str(described["topic_id"]), max_record_bytes)
+        if not self.has(name):
+            self._create(name, kind)
+        described, configs = self._describe(name), {}
+        if "describeconfigs" in _rights(described):
+            with self._admins.to(f"read the settings of {name}") as admin:
+                found = admin.describe_configs([ConfigResource("topic", name)], config_filter="all")
+            configs = {key: entry["value"] for key, entry in found["topic"][name].items()}
+            if not configs:  # the broker that answered has not heard of it yet
+                raise UnavailableError(f"Kafka gave no settings for the topic {name}")
+        if kind != "records" and (fault := next(faults(kind, self.ends(name), configs), None)):
+            raise InputError(f"the {kind} topic {name} {fault}")
+        record_bytes = int(configs.get("max.message.bytes", DEFAULT_RECORD_BYTES)) - FRAMING_BYTES
+        retention = (int(configs.get(key, -1)) for key in ("retention.ms", "retention.bytes"))
+        partition = None if kind == "records" else 0
+        return Topic(
+            name, str(described["topic_id"]), min(record_bytes, MAX_RECORD_BYTES), partition, *retention
+        )
+
+    def may_create(self, name: str, kind: TopicKind) -> bool:
+        try:
+            self._create(name, kind, validate_only=True)
+        except UnavailableError:
+            raise
+        except StreamNBError:
+            return False
+        return True
+
+    def topic_rights(self, name: str) -> set[str]:
+        """Operations, in lower case and without underscores."""
+        try:
+            return _rights(self._describe(name))
+        except DeniedError:
+            return set()
+
+    def group_rights(self, group: str) -> set[str]:
+        """Of a group that does not exist yet, Kafka tells only whether it may be described."""
+        with self._admins.to(f"describe the group {group}") as admin, suppress(GroupAuthorizationFailedError):
+            return _rights(admin.describe_groups([group])[group])
+        return set()
+
+    def replicas(self, name: str) -> int:
+        return len(self._describe(name)["partitions"][0]["replica_nodes"])
 
     def has(self, name: str) -> bool:
-        with trying_to(f"find the topic {name}"):
-            return bool(
-                self._admin.describe_topics([name])[0]["error_code"] != UnknownTopicOrPartitionError.errno
-            )
+        with self._admins.to(f"find the topic {name}") as admin:
+            return bool(admin.describe_topics([name])[0]["error_code"] != UnknownTopicOrPartitionError.errno)
 
     def topic_id(self, name: str) -> str:
         return str(self._describe(name)["topic_id"])
@@ -98,8 +113,8 @@ class KafkaLog:
         }
 
     def committed(self, name: str, group: str) -> Offsets:
-        with trying_to(f"read the offsets of the group {group}"):
-            found = self._admin.list_group_offsets({group: None})[group]
+        with self._admins.to(f"read the offsets of the group {group}") as admin:
+            found = admin.list_group_offsets({group: None})[group]
         return {
             at.partition: entry.offset
             for at, entry in found.items()
@@ -107,8 +122,8 @@ class KafkaLog:
         }
 
     def start_group(self, name: str, group: str, offsets: Offsets) -> None:
-        with trying_to(f"start the group {group}"):
-            for outcome in self._admin.alter_group_offsets(group, commits(name, offsets)).values():
+        with self._admins.to(f"start the group {group}") as admin:
+            for outcome in admin.alter_group_offsets(group, commits(name, offsets)).values():
                 if outcome.errno and not self.committed(name, group):
                     raise outcome()
 
@@ -128,45 +143,65 @@ class KafkaLog:
         return [(future.value.partition, future.value.offset) for future in futures]
 
     def trim(self, name: str, offset: int) -> None:
-        with trying_to(f"trim {name}"):
-            self._admin.delete_records({TopicPartition(name, 0): offset})
+        with self._admins.to(f"trim {name}") as admin:
+            admin.delete_records({TopicPartition(name, 0): offset})
 
     def delete(self, names: Sequence[str]) -> None:
-        with trying_to("delete topics"):
-            self._admin.delete_topics(list(names))
+        with self._admins.to("delete topics") as admin:
+            admin.delete_topics(list(names))
 
     def close(self) -> None:
         for writer in list(self._writers.values()):
             writer.close()
-        self._admin.close()
+        self._admins.close()
 
     def _write(
         self, kind: Callable[[Connection, Topic], Writer], topic: Topic, records: Sequence[Outgoing]
     ) -> Any:
-        with self._writing[key := (kind, topic.name)]:
+        if not self._writing[key := (kind, topic.name)].acquire(timeout=DELIVERY_TIMEOUT_MS / 1000):
+            raise UnavailableError(f"Kafka has yet to take earlier writes to {topic.name}")
+        try:
             if key not in self._writers:
                 self._writers[key] = kind(self._connection, topic)
-            try:
-                return self._writers[key].write(records) if records else None
-            except Exception:
-                self._writers.pop(key).close()  # a producer that has failed may stay broken
-                raise
+            return self._writers[key].write(records) if records else None
+        except Exception:
+            if failed := self._writers.pop(key, None):  # it may stay broken
+                failed.close()
+            raise
+        finally:
+            self._writing[key].release()
+
+    def _create(self, name: str, kind: TopicKind, *, validate_only: bool = False) -> None:
+        """With the broker's own replication factor."""
+        partitions, (*better, last) = self._partitions if kind == "records" else 1, NEW_CONFIGS[kind]
+        with self._admins.to(f"create the topic {name}") as admin:
+            for configs in *better, last:
+                refusals = () if configs is last else (InvalidConfigurationError, PolicyViolationError)
+                with suppress(*refusals):
+                    with suppress(TopicAlreadyExistsError):  # another process won the race
+                        options = {"num_partitions": partitions, "configs": configs}
+                        admin.create_topics({name: options}, validate_only=validate_only)
+                    break
+            admin.wait_for_topics([] if validate_only else [name])
 
     def _describe(self, name: str) -> Any:
-        with trying_to(f"find the topic {name}"):
-            (described,) = self._admin.describe_topics([name])
-            if described["error_code"]:
-                raise for_code(described["error_code"])()
+        with self._admins.to(f"find the topic {name}") as admin:
+            (described,) = admin.describe_topics([name])
+        if (code := described["error_code"]) == UnknownTopicOrPartitionError.errno:
+            raise UnavailableError(f"there is no topic {name}: if it was deleted, create it again or restart")
+        if code:
+            raise kafka_failure(f"find the topic {name}", code, for_code(code)())
         return described
 
     def _offsets(self, name: str, spec: Any) -> Offsets:
         partitions = [entry["partition_index"] for entry in self._describe(name)["partitions"]]
-        with trying_to(f"read the offsets of {name}"):
+        with self._admins.to(f"read the offsets of {name}") as admin:
             specs = {TopicPartition(name, partition): spec for partition in partitions}
-            found = self._admin.list_partition_offsets(specs, IsolationLevel.READ_COMMITTED)
+            found = admin.list_partition_offsets(specs, IsolationLevel.READ_COMMITTED)
         return {at.partition: entry.offset for at, entry in found.items()}
 
 
-def _check_model_log(name: str, configs: dict[str, str]) -> None:
-    if wrong := [f"{key}={value}" for key, value in _MODEL_LOG_NEEDS.items() if configs[key] != value]:
-        raise InputError(f"Kafka would delete the model from the topic {name}: set {', '.join(wrong)} on it")
+def _rights(described: dict[str, Any]) -> set[str]:
+    """A cluster that does not tell is taken to allow everything."""
+    told = described.get("authorized_operations") or ["READ", "WRITE", "DELETE", "DESCRIBE_CONFIGS"]
+    return {operation.lower().replace("_", "") for operation in told}

@@ -50,7 +50,7 @@ class Reader(ABC):
         self.positions[partition] = offset
 
     def turn_to(self, positions: Offsets) -> None:
-        """For a seeker: read just these partitions, from these offsets."""
+        """For a reader with no group: read just these partitions, from these offsets."""
         self.positions = dict(positions)
 
     def commit(self) -> None:

@@ -74,9 +74,8 @@ class SqliteLog:
             return self.ends(name) if first is None else {0: first}
 
     def committed(self, name: str, group: str) -> Offsets:
-        with self._transaction() as database:
-            query = "SELECT 0, position FROM commits WHERE topic = ? AND name = ?"
-            return dict(database.execute(query, (name, group)))
+        commits = self.commits(name)
+        return {0: commits[group]} if group in commits else {}
 
     def start_group(self, name: str, group: str, offsets: Offsets) -> None:
         self.commit(name, group, offsets)
@@ -84,6 +83,18 @@ class SqliteLog:
     def commit(self, name: str, group: str, offsets: Offsets) -> None:
         with self._transaction("IMMEDIATE") as database:
             database.execute("INSERT OR REPLACE INTO commits VALUES (?, ?, ?)", (name, group, offsets[0]))
+
+    def commits(self, name: str) -> dict[str, int]:
+        """By group."""
+        with self._transaction() as database:
+            return dict(database.execute("SELECT name, position FROM commits WHERE topic = ?", (name,)))
+
+    def size(self, name: str, start: int, stop: int) -> int:
+        """About the bytes that these records take, with their index."""
+        with self._transaction() as database:
+            query = """SELECT total(length(value) + ifnull(length(key), 0) + 2 * length(topic) + 40)
+                       FROM records WHERE topic = ? AND position >= ? AND position < ?"""
+            return int(database.execute(query, (name, start, stop)).fetchone()[0])
 
     def reader(self, name: str, group: str | None, start_of: StartOf) -> Reader:
         return _SqliteReader(self, name, group, start_of)
@@ -158,6 +169,8 @@ class SqliteLog:
                         yield self._database
             except sqlite3.OperationalError as error:
                 raise UnavailableError(f"{self.description} failed: {error}") from error
+            except sqlite3.DatabaseError as error:
+                raise FormatError(f"{self.description} is damaged: {error}") from error
 
 
 class _SqliteReader(Reader):

@@ -1,12 +1,10 @@
 """The routes."""
 
-import re
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import Depends, FastAPI, HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import Depends, FastAPI, Request, Response
 from msgspec.structs import asdict
 from prometheus_client.exposition import choose_encoder
 from starlette.requests import ClientDisconnect
@@ -19,37 +17,31 @@ from stream_nb.service.service import Service
 from stream_nb.streaming.documents import decode_json
 from stream_nb.streaming.rejects import Reason, UnusableError
 from stream_nb.web import openapi
-from stream_nb.web.exchange import body_of, json_answer
+from stream_nb.web.exchange import Turns, json_answer
+from stream_nb.web.guard import Guard
 from stream_nb.web.watching import watching_routes
 
 MAX_ITEMS = 100_000
-_HOST_NAME = re.compile(r"^\[?(.*?)\]?(?::\d+)?$")  # without its brackets and port
-_LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
 
 
 def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
     # The built-in documentation pages load scripts from outside.
     app = FastAPI(title="stream-nb", version=version("stream-nb"), docs_url=None, redoc_url=None)
     layout = service.context.layout
-    own_names = _LOOPBACK_NAMES | {service.context.settings.host.lower()}
-
-    def refuse_other_sites(request: Request) -> None:
-        """A page in the user's browser can reach loopback too, directly or under a name of its own."""
-        host, origin = request.headers.get("host", ""), request.headers.get("origin")
-        is_other_origin = origin is not None and origin.partition("://")[2] != host
-        if is_other_origin or (is_on_loopback and _HOST_NAME.sub(r"\1", host.lower()) not in own_names):
-            raise HTTPException(403, "requests from other sites, or to other host names, are refused")
+    guard = Guard(service.context.settings, is_on_loopback=is_on_loopback)
+    turns = {"/learn": Turns(), "/score": Turns()}
 
     async def post(request: Request, answer: Callable[[list[Any], bool], Any]) -> Response:
-        refuse_other_sites(request)
-        with service.metrics.http_latency.labels(request.scope["route"].path).time():
-            body = await body_of(request)
-            if request.headers.get("content-type", "").lower().startswith(openapi.MAIL):
-                query = request.query_params
-                id, *rest = map(query.get, openapi.MAIL_PARAMETERS)
-                mail = layout.document(id, as_string(body), *rest)
-                return await run_in_threadpool(lambda: json_answer(answer([mail], False)))
-            return await run_in_threadpool(lambda: json_answer(answer(*_items(body))))
+        def of_mail(body: bytes) -> Any:
+            id, *rest = map(request.query_params.get, openapi.MAIL_PARAMETERS)
+            return answer([layout.document(id, as_string(body), *rest)], False)
+
+        is_mail, path = (
+            request.headers.get("content-type", "").lower().startswith(openapi.MAIL),
+            request.scope["route"].path,
+        )
+        with service.metrics.http_latency.labels(path).time():
+            return await turns[path].take(request, of_mail if is_mail else lambda body: answer(*_items(body)))
 
     if "learner" in service.roles:
 
@@ -60,6 +52,7 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
         )
         async def learn(request: Request) -> Response:
             """Learn one label or a list of them. The answer comes once they are durable."""
+            await guard.private(request)
             return await post(request, lambda items, _: {"accepted": service.learn(items)})
 
     if "scorer" in service.roles:
@@ -71,6 +64,7 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
         )
         async def score(request: Request, store: bool = False) -> Response:
             """Score one message or a list of them. With `store` they are published too, and get a `ref`."""
+            await (guard.private if store else guard.shared)(request)
 
             def answer(items: list[Any], is_list: bool) -> Any:
                 predictions = service.score(items, store=store)
@@ -78,10 +72,9 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
 
             return await post(request, answer)
 
-    @app.get("/model", responses=openapi.answers(openapi.MODEL, 503))
-    def model(request: Request) -> Response:
+    @app.get("/model", responses=openapi.answers(openapi.MODEL, 503), dependencies=[Depends(guard.shared)])
+    def model() -> Response:
         """What this process's copy of the model holds."""
-        refuse_other_sites(request)
         service.require_restored()
         summary = service.summary()
         return json_answer(
@@ -112,7 +105,7 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
         """Succeeds once the model is restored and, on a scorer, has enough labels."""
         return _probe(service.why_not_ready())
 
-    app.include_router(watching_routes(service), dependencies=[Depends(refuse_other_sites)])
+    app.include_router(watching_routes(service, guard))
 
     @app.exception_handler(UnusableError)
     async def unusable(_: Request, error: UnusableError) -> Response:

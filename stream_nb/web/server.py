@@ -38,7 +38,7 @@ def serve(service: Service, listener: socket.socket) -> None:
     is_on_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
     app = create_app(service, is_on_loopback=is_on_loopback)
     config = uvicorn.Config(
-        app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=5
+        app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=3
     )
     server = uvicorn.Server(config)
 
@@ -48,6 +48,8 @@ def serve(service: Service, listener: socket.socket) -> None:
 
     threading.Thread(target=stop_with_the_service, daemon=True).start()
     logger.info("listening on %s", address_of(listener))
-    if not is_on_loopback:
-        logger.warning("HTTP has no authentication: whoever reaches this port can use every route")
+    if not is_on_loopback and not service.context.settings.token:
+        logger.warning(
+            "with no STREAM_NB_TOKEN, the routes that change the model or show its words are closed"
+        )
     server.run([listener])

@@ -5,8 +5,7 @@ import time
 from functools import cache
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse
 from plotly.offline import get_plotlyjs
 
@@ -17,7 +16,8 @@ from stream_nb.pages.render import render
 from stream_nb.service.service import Service
 from stream_nb.streaming.documents import decode_json, named_keys
 from stream_nb.web import openapi
-from stream_nb.web.exchange import body_of, json_answer
+from stream_nb.web.exchange import Turns, json_answer
+from stream_nb.web.guard import CHALLENGE, Guard
 from stream_nb.web.status import status_of
 
 _MOST_EXPLAINED_BYTES = 1 << 20
@@ -26,18 +26,25 @@ _TOP_CLASSES = 12
 _REST_FACTOR = 50  # scoring waits while top words are found, so that takes a fiftieth of the time at most
 
 
-def watching_routes(service: Service) -> APIRouter:
-    routes, top_words, layout = APIRouter(), _TopWords(service), service.context.layout
+def watching_routes(service: Service, guard: Guard) -> APIRouter:
+    shell, routes = APIRouter(), APIRouter(dependencies=[Depends(guard.private)])
+    top_words, layout, turns = _TopWords(service), service.context.layout, Turns(_MOST_EXPLAINED_BYTES)
 
-    @routes.get("/", response_class=HTMLResponse)
-    def page() -> Response:
-        """The live page."""
+    @shell.get("/", response_class=HTMLResponse)
+    def page(request: Request) -> Response:
+        """The live page. It holds nothing of the model, and asks for any token that its routes need."""
+        guard.refuse_other_sites(request)
         name, record = service.context.settings.name, layout.document("id", "text", "label")
         content = render("live.html", name=name, record=record, can_label="learner" in service.roles)
         # In another site's frame, its buttons could be pressed by a trick.
-        return HTMLResponse(content, headers={"Content-Security-Policy": "frame-ancestors 'none'"})
+        headers = {"Content-Security-Policy": "frame-ancestors 'none'"}
+        return (
+            HTMLResponse(content, 401, headers | CHALLENGE)
+            if guard.why_locked(request)
+            else HTMLResponse(content, 200, headers)
+        )
 
-    @routes.get("/plotly.js", include_in_schema=False)
+    @shell.get("/plotly.js", include_in_schema=False)
     def plotly() -> Response:
         return Response(_plotly(), media_type="text/javascript", headers={"Cache-Control": "max-age=86400"})
 
@@ -79,15 +86,16 @@ def watching_routes(service: Service) -> APIRouter:
     )
     async def explain(request: Request) -> Response:
         """Why the model gives one message its label. It counts in no metric."""
-        return await run_in_threadpool(explained, await body_of(request, _MOST_EXPLAINED_BYTES))
+        return await turns.take(request, explained)
 
-    def explained(body: bytes) -> Response:
+    def explained(body: bytes) -> Any:
         _, text, _ = layout.message_in(decode_json(body))
         service.require_restored()
         override, _ = service.replica.overrides([text]).get(0, (None, 0))
-        return json_answer(named_keys(service.replica.explain(text)) | {"override": override})
+        return named_keys(service.replica.explain(text)) | {"override": override}
 
-    return routes
+    shell.include_router(routes)
+    return shell
 
 
 @cache

@@ -9,6 +9,7 @@ from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.parser import BytesParser
+from email.policy import Compat32
 from itertools import islice
 from typing import Any
 
@@ -39,10 +40,16 @@ STRUCTURE, LINKS = "mail", "link"
 
 _MOST_CHARACTERS = 1 << 20  # text comes first, and attachments are not read
 _MOST_PARTS = 100
+_MOST_DEPTH = 20
+_MOST_PARAMETER_CHARACTERS = 2000
 _MOST_PART_CHARACTERS = 100_000
 _MOST_HEADER_CHARACTERS = 500
 _MOST_OF_ONE_HEADER = 8
 _MALFORMED = ValueError, TypeError, LookupError  # what the library raises on malformed parameters
+
+_FORMATTING = re.compile(r"(?ia)</?(?:a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])")
+_INERT = "-inert"
+_MOST_COPIES = 20_000_000
 
 _LINE = r"[^\r\n]*+(?>\r*+\n|\r)"
 # Headers, up to one that ordinary text is unlikely to open with, and at least two in all.
@@ -60,6 +67,28 @@ is_mail = _OPENING.match
 Sections = list[tuple[str, str]]
 
 
+class _Policy(Compat32):
+    def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+        """The library's time for a header's parameters grows with the square of its length."""
+        name, value = super().header_source_parse(sourcelines)
+        return name, value[:_MOST_PARAMETER_CHARACTERS] if name[:8].lower() == "content-" else value
+
+
+class _Part(Message):
+    """The library holds each line against the boundary of every part around it."""
+
+    depth = 0
+
+    def attach(self, payload: Any) -> None:
+        if self.depth == _MOST_DEPTH:
+            raise RecursionError
+        payload.depth = self.depth + 1
+        super().attach(payload)
+
+
+_POLICY: Any = _Policy()
+
+
 def as_string(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
 
@@ -71,7 +100,7 @@ def read_mail(text: str) -> tuple[Sections, str]:
     for name, value in message.raw_items():
         values.setdefault(name.lower(), []).append(value)
     structure = [name for name in (*HEADERS, *_PRESENT_OR_NOT) if name in values]
-    bodies, links = [], []
+    bodies, links, html_left = [], [], 2 * _MOST_PART_CHARACTERS
     if not values.keys() & _OF_A_MAIL_SYSTEM:  # a web form's "From:" and "Message:", say, are all text
         others = (name for name in values if name not in HEADERS and not name.startswith("x-"))
         bodies += [_decoded(_bytes_of(value), None) for name in others for value in values[name]]
@@ -84,8 +113,8 @@ def read_mail(text: str) -> tuple[Sections, str]:
         if part.get_content_maintype() in ("text", "multipart") and not part.is_multipart():
             body = _part_text(part)
             if part.get_content_subtype() == "html":
-                page = LexborHTMLParser(body)
-                structure += sorted({f"html_{node.tag}" for node in page.css("*")})
+                page, html_left = _page(body[:html_left]), max(0, html_left - len(body))
+                structure += sorted({f"html_{node.tag}".removesuffix(_INERT) for node in page.css("*")})
                 links += [
                     one.attrs.get("href") or one.attrs.get("src") or "" for one in page.css("[href],[src]")
                 ]
@@ -103,10 +132,10 @@ def read_mail(text: str) -> tuple[Sections, str]:
 def _parsed(text: str) -> tuple[Message, list[Message]]:
     data = _bytes_of(text)
     try:
-        message = BytesParser().parsebytes(data)
+        message = BytesParser(_Part, policy=_POLICY).parsebytes(data)
         return message, list(islice(message.walk(), _MOST_PARTS))
     except (RecursionError, *_MALFORMED):
-        message = BytesParser().parsebytes(data, headersonly=True)
+        message = BytesParser(_Part, policy=_POLICY).parsebytes(data, headersonly=True)
         return message, [message]
 
 
@@ -116,6 +145,16 @@ def _part_text(part: Message) -> str:
     with suppress(*_MALFORMED):
         charset = part.get_content_charset()
     return _decoded(data or b"", charset)[:_MOST_PART_CHARACTERS]
+
+
+def _page(html: str) -> LexborHTMLParser:
+    """HTML copies an open <b> and its like into each later paragraph, so 100 kB could make gigabytes.
+
+    Where there is room for that, they get names that mean nothing to the parser.
+    """
+    if len(html) * html.count("<") > _MOST_COPIES:
+        html = _FORMATTING.sub(rf"\g<0>{_INERT}", html)
+    return LexborHTMLParser(html)
 
 
 def _visible_text(page: LexborHTMLParser) -> str:
