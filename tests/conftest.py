@@ -5,7 +5,8 @@ import tempfile
 import pytest
 
 from tests.support.processes import Processes
-from tests.support.servers import running_broker
+from tests.support.secured import Secured
+from tests.support.servers import free_port, running_broker
 
 # Kernels in this process check their bounds. That needs a cache of their own; services run without.
 _checked_kernels = tempfile.TemporaryDirectory()
@@ -18,9 +19,29 @@ def processes(tmp_path):
         yield started
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--long", action="store_true", help="run the simulation, faults and fuzzing at full size"
+    )
+
+
+@pytest.fixture
+def is_long(request):
+    return request.config.getoption("--long")
+
+
 @pytest.fixture(scope="session")
-def broker(tmp_path_factory):
-    with running_broker(tmp_path_factory.mktemp("broker")) as address:
+def secured(tmp_path_factory):
+    return Secured(tmp_path_factory.mktemp("broker"))
+
+
+@pytest.fixture(scope="session")
+def broker(secured):
+    """The address of its plain listener, where anything is allowed."""
+    port, controller_port = free_port(), free_port()
+    prompt_retention = {"log.retention.check.interval.ms": 500, "log.initial.task.delay.ms": 0}
+    properties = secured.properties(port, controller_port) | prompt_retention
+    with running_broker(secured.folder, port, controller_port, properties) as address:
         yield address
 
 

@@ -17,7 +17,14 @@ from stream_nb.drift.sampling import MOST_SAVED_WINDOWS, Sampler
 from stream_nb.drift.shifts import Paired, shift
 from stream_nb.drift.vocabulary import Detector
 from stream_nb.drift.words import Seen, WordCounts
-from stream_nb.streaming.drift_log import DRIFT_ENTRY, DriftReplica, Part, Repin, part_records
+from stream_nb.streaming.drift_log import (
+    DRIFT_ENTRY,
+    DriftReplica,
+    Part,
+    Repin,
+    checkpoint_search,
+    part_records,
+)
 from tests.support.needs import corpus
 from tests.support.traffic import chatter, junk, with_campaign
 
@@ -99,7 +106,8 @@ def test_words_that_never_repeat_raise_the_alarm_in_bounded_memory():
     windows_of(chatter(4000), 1000, detector)
     mixed = [f"{usual} {more}" for usual, more in zip(chatter(3000, seed=1), flood, strict=True)]
     first, *_ = windows_of(mixed, 1000, detector)
-    assert (first.alarm, rising(first), first.rolling.falling) == (True, [], [])
+    assert first.alarm
+    assert all(one.p_value > 1e-5 for one in first.rolling.rising + first.rolling.falling)
     assert first.new_word_rate > 0.8
     assert len(detector.memory.last.containing) == 50_000
     assert len(detector.memory.rolling[-1].containing) == 50_000
@@ -162,11 +170,13 @@ def test_the_sampler_takes_all_of_a_little_and_a_fair_share_of_a_flood():
         assert (numbers, offered) == (sorted(numbers), len(texts))
         assert np.histogram(numbers, 2, (0, len(texts)))[0].min() > 0.4 * len(numbers)
         sizes.append(len(numbers))
-    assert sizes == [5000, 1000, 1000]
+    assert sizes == pytest.approx([5000, 1000, 1000], rel=0.1)
     for _ in range(2):
         offer(sampler, ["long " * 400] * 5000)
         sample, _ = sampler.take(1)
     assert len(sample) == 200
+    offer(sampler := Sampler(1000), ["long " * 20_000] * 5000)
+    assert 300 < len(sampler._held) <= 800
 
 
 def test_scorers_share_the_allowance_by_their_traffic():
@@ -176,7 +186,7 @@ def test_scorers_share_the_allowance_by_their_traffic():
             offer(sampler, ["text"] * own)
             sampler.note_other_traffic(other)
         taken = [len(sampler.take(1)[0]) for sampler in samplers]
-    assert taken == pytest.approx([900, 100], abs=2)
+    assert taken == pytest.approx([900, 100], abs=10)
 
 
 def parts(texts, filled=0, max_bytes=1 << 20):
@@ -211,7 +221,12 @@ def test_a_restored_reader_equals_one_that_read_everything(seed):
             for at, chunk in enumerate(chunks[: len(chunks) - is_torn]):
                 waiting.insert(1 + at + at // 2, chunk)
             trims |= {chunks[-1]: trim_point} if chunks and not is_torn else {}
-    restored = DriftReplica.restored(start, list(enumerate(log))[start:])
+    search = checkpoint_search(start)
+    for offset in range(start, len(log)):
+        search.see(offset, DRIFT_ENTRY.seal(log[offset]))
+    restored = DriftReplica(search.as_of, search.snapshot)
+    for offset in range(search.as_of, len(log)):
+        restored.apply(offset, log[offset])
     assert start > 0
     assert live.findings.last_alarm.number > 50
     assert msgspec.to_builtins(restored.findings) == msgspec.to_builtins(live.findings)

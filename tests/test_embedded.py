@@ -2,6 +2,7 @@
 
 import json
 import random
+import resource
 import sqlite3
 import stat
 import threading
@@ -9,9 +10,15 @@ from contextlib import closing, suppress
 
 import httpx
 import pytest
+from fastapi.testclient import TestClient
 
 from stream_nb import TextClassifier
+from stream_nb.errors import StreamNBError
+from stream_nb.service.service import Service
+from stream_nb.service.settings import Settings
+from stream_nb.streaming.learner import Learner
 from stream_nb.transport.sqlite import SqliteLog
+from stream_nb.web.app import create_app
 from tests.support.reference import labelled, two_classes
 from tests.support.servers import eventually
 
@@ -142,3 +149,74 @@ def test_a_service_that_cannot_start_says_why(serve, processes, tmp_path):
     with closing(sqlite3.connect(tmp_path / "newer" / "log.sqlite3")) as database:
         database.execute("PRAGMA user_version = 2")
     assert "newer stream-nb" in processes.run("serve", "--port", 0, "--data", "newer", status=1).stderr
+
+
+def test_a_full_disk_loses_no_acknowledged_label(serve, tmp_path):
+    """A limit on the size of the process's files fails its writes as a full disk does."""
+    service, choose, acknowledged = serve(), random.Random(0), 0
+    service.http.post("/learn", json=two_classes(1))
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (400_000, resource.RLIM_INFINITY))
+    while True:
+        answer = service.http.post(
+            "/learn", json={"text": "word " * 4000 + choose.randbytes(9).hex(), "label": "new"}
+        )
+        if not answer.is_success:
+            break
+        acknowledged += 1
+    assert (answer.status_code, acknowledged > 1) == (503, True)
+    assert service.http.post("/score", json={"text": "prize"}).is_success
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    assert service.wait_for_labels(2 + acknowledged)["class_counts"]["new"] == acknowledged
+    service.kill()
+    service = serve()
+    service.http.post("/learn", json={"text": "", "label": "new"})
+    assert service.model()["class_counts"] == {"ham": 1, "new": acknowledged + 1, "spam": 1}
+
+
+def test_the_folder_stays_within_its_limit_and_keeps_what_is_unread(serve, tmp_path):
+    service, sizes = serve("--data-limit", 1, "--min-labels", 7000), []
+    waiting = [{"id": at, "text": "word " * 200} for at in range(1500)]
+    with closing(SqliteLog(tmp_path / "data")) as log:
+        for step in range(1, 7):
+            service.http.post("/learn", json=labelled(["word " * 200] * 2000, ["a", "b"] * 1000))
+            if step == 1:
+                service.http.post("/score", json=waiting, params={"store": True})
+            eventually(lambda: log.starts("stream-nb.labels")[0] > 2000 * step - 1000)  # noqa: B023
+            sizes.append((tmp_path / "data" / "log.sqlite3").stat().st_size)
+        assert sizes[-1] < 1.15 * sizes[1]
+        assert (log.starts("stream-nb.messages"), log.ends("stream-nb.predictions")) == ({0: 0}, {0: 0})
+        service.http.post("/learn", json=labelled(["word"] * 2000, ["a", "b"] * 1000))
+        eventually(lambda: log.starts("stream-nb.messages")[0])
+        assert log.ends("stream-nb.predictions") == {0: 1500}
+    assert service.model()["class_counts"] == {"a": 7000, "b": 7000}
+
+
+def test_a_damaged_folder_is_refused_by_name(processes, tmp_path):
+    with closing(SqliteLog(tmp_path / "data")) as log:
+        log.write(log.ensure("stream-nb.labels"), [(None, b"{}", None)])
+    path = tmp_path / "data" / "log.sqlite3"
+    path.write_bytes(path.read_bytes()[:4096] + b"\xff" * 20_000)
+    assert (
+        "log.sqlite3: database disk image is malformed"
+        in processes.run("serve", "--port", 0, "--data", "data", status=1).stderr
+    )
+
+
+@pytest.mark.parametrize("death", [SystemExit("canary"), KeyError("canary")], ids=repr)
+def test_a_dead_worker_fails_the_probe_and_quotes_no_text(tmp_path, monkeypatch, caplog, death):
+    def die(*_):
+        raise death
+
+    monkeypatch.setattr(Learner, "flush", die)
+    with closing(SqliteLog(tmp_path)) as log:
+        service = Service(Settings(data=tmp_path), log, ["learner"]).__enter__()
+        http = TestClient(create_app(service, is_on_loopback=True))
+        assert http.get("/healthz").status_code == 200
+        service.learn(two_classes(1))
+        assert http.get("/healthz").status_code == 503
+        with pytest.raises(
+            StreamNBError, match=f"the learner stopped: an unexpected {type(death).__name__}$"
+        ):
+            service.__exit__()
+    assert "in die" in caplog.text
+    assert "canary" not in caplog.text

@@ -90,7 +90,8 @@ def test_labels_whose_text_cannot_be_had(start):
         topic = live.settings.topic(role)
         for partition, end in live.log.ends(topic).items():
             if live.settings.kafka:
-                live.log._admin.delete_records({TopicPartition(topic, partition): end})
+                with live.log._admins.to("expire records") as admin:
+                    admin.delete_records({TopicPartition(topic, partition): end})
             else:
                 live.log.trim(topic, end)
     bad = {"expired_ref": {"ref": ref}, "invalid_ref": {"ref": labels_ref}, "missing_text": {"id": "never"}}

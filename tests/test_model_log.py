@@ -15,7 +15,7 @@ from stream_nb.streaming.entries import ENTRY, Fit, Opening
 from stream_nb.streaming.learner import Learner
 from stream_nb.streaming.records import Batch
 from stream_nb.streaming.replica import Replica
-from stream_nb.streaming.snapshots import SnapshotSearch, chunk_records
+from stream_nb.streaming.snapshots import chunk_records, model_search
 from tests.support import reference
 from tests.support.logs import TOPIC, Topics, replay, restore
 from tests.support.reference import labelled, random_messages, replica_counts
@@ -142,7 +142,7 @@ def test_torn_and_stale_snapshots_are_neither_restored_nor_trimmed_to():
     log += torn[:-1] + holed[:1] + holed[2:] + zombies
     assert replay(log).trim_point == first
     for start, as_of in (0, second), (first, second), (second + 1, None):
-        search = SnapshotSearch(start)
+        search = model_search(start)
         for offset in range(start, len(log)):
             search.see(offset, log[offset])
         assert (search.snapshot and search.as_of) == as_of

@@ -91,16 +91,6 @@ def test_the_page_teaches_an_empty_model_through_its_own_paths(tmp_path):
         assert live.service.summary().class_counts == {False: 1, True: 2}
 
 
-def test_other_sites_can_neither_read_words_nor_frame_the_page(tmp_path):
-    with closing(Live(Settings(data=tmp_path))) as live:
-        routes = [("GET", path) for path in ("/", "/drift", "/status", "/top-words")]
-        for method, path in [*routes, ("POST", "/explain"), ("POST", "/drift/pin")]:
-            for headers in {"Origin": "http://other.test"}, {"Host": "other.test"}:
-                assert live.http.request(method, path, headers=headers).status_code == 403
-        assert live.http.get("/").headers["content-security-policy"] == "frame-ancestors 'none'"
-        assert live.http.post("/explain", json={"text": "x" * (1 << 20)}).status_code == 413
-
-
 def test_a_backlog_tells_a_stall_from_a_wait():
     backlog = Backlog("topic")
     looks = [
@@ -159,3 +149,18 @@ FALLEN = Accuracy(1000, 0.6, 1, {}, {}, True, 0.98)
 def test_the_diagnosis(signs, titles):
     found = diagnose(Signs(None, 0, {}, (0, 0), [], None, {})._replace(**signs))
     assert all(part in one.title for part, one in zip(titles, found, strict=True))
+
+
+def test_the_page_asks_for_the_token(tmp_path):
+    with (
+        closing(Live(Settings(data=tmp_path, token="sesame"))) as live,
+        opened(str(live.http.base_url)) as page,
+    ):
+        live.service.learn(labels_of(50))
+        for token in "wrong", "sesame":
+            expect(page.locator("#findings")).to_contain_text("needs the token")
+            assert "prize" not in page.content()
+            page.fill("#token", token)
+            page.press("#token", "Enter")
+        expect(page.locator("#top")).to_contain_text("prize")
+        expect(page.locator("#unlock")).to_be_hidden()

@@ -10,6 +10,7 @@ from kafka import KafkaAdminClient, TopicPartition
 from stream_nb.service.connect import open_log, patiently
 from stream_nb.service.service import Service
 from stream_nb.service.settings import Settings
+from stream_nb.transport.kafka_python import trying_to
 from tests.support.processes import COMMAND
 from tests.support.reference import replica_counts
 from tests.support.servers import eventually
@@ -77,6 +78,23 @@ class Cluster:
     def documents(self, role, at_least=0):
         eventually(lambda: self.size(role) >= at_least)
         return [json.loads(record.value()) for record in self.records(role)]
+
+    def members(self, role):
+        """How many the group has, or None while it is not settled."""
+
+        def described():
+            with trying_to("describe the group"):  # a new broker has no coordinator yet
+                return self.admin.describe_groups([self.topic(role)])[self.topic(role)]
+
+        group = patiently(described)
+        return len(group["members"]) if group["group_state"] in ("Stable", "Empty") else None
+
+    def wait_for_members(self, role, count):
+        eventually(lambda: self.members(role) == count)
+
+    def delete(self, role):
+        self.log.delete([self.topic(role)])
+        eventually(lambda: self.topic(role) not in self.admin.list_topics())
 
     def trim(self, role, offset):
         self.admin.delete_records({TopicPartition(self.topic(role), 0): offset})

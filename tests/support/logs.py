@@ -13,7 +13,7 @@ from stream_nb.streaming.learner import Learner
 from stream_nb.streaming.reading import LabelReader
 from stream_nb.streaming.records import Batch, Topic
 from stream_nb.streaming.replica import Replica
-from stream_nb.streaming.snapshots import SnapshotSearch, chunk_records
+from stream_nb.streaming.snapshots import chunk_records, model_search
 from stream_nb.streaming.undoing import Undoer
 from tests.support.reference import replica_counts
 
@@ -28,7 +28,7 @@ def replay(log, replica=None):
 
 
 def restore(log, start):
-    search, replica = SnapshotSearch(start), Replica()
+    search, replica = model_search(start), Replica()
     for offset in range(start, len(log)):
         search.see(offset, log[offset])
     if search.snapshot:

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
@@ -14,7 +15,9 @@ COMMAND = [sys.executable, "-m", "stream_nb"]
 
 
 def environment():
-    return {key: value for key, value in os.environ.items() if not key.startswith(("NUMBA_", "STREAM_NB_"))}
+    """Without bounds checks, and with cached bytecode, so that processes start quickly."""
+    dropped = "NUMBA_", "STREAM_NB_", "PYTHONDONTWRITEBYTECODE"
+    return {key: value for key, value in os.environ.items() if not key.startswith(dropped)}
 
 
 class Running:
@@ -56,6 +59,10 @@ class Running:
         ]
         return sum(values) if values else None
 
+    def status(self, field):
+        """A number from Linux, such as Threads, or VmRSS in kilobytes."""
+        return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1])
+
     def kill(self):
         self.process.kill()
         self.process.wait()
@@ -71,7 +78,7 @@ class Processes:
     def __init__(self, folder):
         self._folder, self._started = folder, []
 
-    def start(self, *arguments, command=COMMAND, stdout=None):
+    def start(self, *arguments, command=COMMAND, stdout=None, **variables):
         log_path = self._folder / f"{arguments[0]}-{len(self._started)}.log"
         with open(log_path, "w") as log:
             process = subprocess.Popen(
@@ -79,7 +86,7 @@ class Processes:
                 stdout=stdout,
                 stderr=log,
                 cwd=self._folder,
-                env=environment(),
+                env=environment() | variables,
             )
         self._started.append(Running(process, log_path))
         return self._started[-1]

@@ -1,20 +1,30 @@
 """Real servers on loopback."""
 
+import itertools
 import json
 import os
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 
 from tests.support.needs import ROOT, need_programs
 
+_PORTS = itertools.count(20_000 + os.getpid() % 100 * 100)
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below the range of outgoing connections, one of which could take it before its server does."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", next(_PORTS))) as probe:
+            return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def eventually(condition, seconds=60):
@@ -34,8 +44,7 @@ def running(command, port, log_path, seconds=60, env=None):
 
     def accepts():
         assert process.poll() is None, log_path.read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
+        return is_listening(port)
 
     try:
         eventually(accepts, seconds)
@@ -45,12 +54,22 @@ def running(command, port, log_path, seconds=60, env=None):
         process.wait()
 
 
-def running_broker(folder, port=None, controller_port=None):
+def broker_command(folder, port, controller_port, properties):
+    """And its variables."""
     need_programs("java", "mvn")
-    port = port or free_port()
-    command = [ROOT / "deploy" / "local-kafka.sh", str(port), folder / "kafka"]
-    env = {"CONTROLLER_PORT": str(controller_port or free_port())}
-    return running(command, port, folder / "kafka.log", 280, env)
+    more = "\n".join(f"{key}={value}" for key, value in properties.items())
+    variables = {
+        "CONTROLLER_PORT": str(controller_port),
+        "MORE_PROPERTIES": more,
+        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # it lives too briefly for more
+        "CLUSTER_ID": "c3RyZWFtLW5iLXRlc3RzLg",
+    }
+    return [ROOT / "deploy" / "local-kafka.sh", str(port), folder / "kafka"], variables
+
+
+def running_broker(folder, port, controller_port, properties=None):
+    command, variables = broker_command(folder, port, controller_port, properties or {})
+    return running(command, port, folder / "kafka.log", 280, variables)
 
 
 @contextmanager
