@@ -6,6 +6,7 @@
 # Clients connect to 127.0.0.1:PORT (9092). The controller takes CONTROLLER_PORT (PORT + 1). Topics last
 # from run to run in DATA_FOLDER. Needs Java 17 or later and, for the first run's 55 MB download, Maven.
 # For TLS or a cluster, MORE_PROPERTIES adds lines that override those below, and CLUSTER_ID is shared.
+# With DOWNLOAD_ONLY set, it starts nothing.
 set -euo pipefail
 
 kafka_version=4.3.2
@@ -48,6 +49,7 @@ POM
 
 need java "Java 17 or later"
 [ -d "$libs" ] || download
+[ -z "${DOWNLOAD_ONLY:-}" ] || exit 0
 mkdir -p "$data"
 cd "$data"
 

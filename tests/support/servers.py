@@ -1,5 +1,6 @@
 """Real servers on loopback."""
 
+import fcntl
 import itertools
 import json
 import os
@@ -12,6 +13,7 @@ import httpx
 
 from tests.support.needs import ROOT, need_programs
 
+_SCRIPT = ROOT / "deploy" / "local-kafka.sh"
 _PORTS = itertools.count(20_000 + os.getpid() % 100 * 100)
 
 
@@ -57,6 +59,9 @@ def running(command, port, log_path, seconds=60, env=None):
 def broker_command(folder, port, controller_port, properties):
     """And its variables."""
     need_programs("java", "mvn")
+    with open(_SCRIPT) as lock:  # Maven runs for one test at a time
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        subprocess.run([_SCRIPT], env=os.environ | {"DOWNLOAD_ONLY": "1"}, check=True)
     more = "\n".join(f"{key}={value}" for key, value in properties.items())
     variables = {
         "CONTROLLER_PORT": str(controller_port),
@@ -64,7 +69,7 @@ def broker_command(folder, port, controller_port, properties):
         "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # it lives too briefly for more
         "CLUSTER_ID": "c3RyZWFtLW5iLXRlc3RzLg",
     }
-    return [ROOT / "deploy" / "local-kafka.sh", str(port), folder / "kafka"], variables
+    return [_SCRIPT, str(port), folder / "kafka"], variables
 
 
 def running_broker(folder, port, controller_port, properties=None):
