@@ -44,7 +44,7 @@ def documents_of(path, needs_labels=True, **options):
         'label,text\nspam,"win, win"\nlabel,text\nham,café\nham,see you\n',
         "\n" + LINES + "\n\n",
         LINES.replace('"text"', '"Body"').replace('"label"', '"class"'),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         "[" + LINES.replace("\n", ",\n") + "]",
     ],
 )
