@@ -1,10 +1,12 @@
 import os
 import signal
+import subprocess
+import sys
 import tempfile
 
 import pytest
 
-from tests.support.processes import Processes
+from tests.support.processes import Processes, environment
 from tests.support.secured import Secured
 from tests.support.servers import free_port, running_broker
 
@@ -23,6 +25,13 @@ def pytest_addoption(parser):
     parser.addoption(
         "--long", action="store_true", help="run the simulation, faults and fuzzing at full size"
     )
+
+
+def pytest_sessionstart(session):
+    """Or the first services would all compile their kernels at once, and outlast their tests' patience."""
+    if not hasattr(session.config, "workerinput"):
+        program = "from stream_nb.service.warming import compile_kernels; compile_kernels()"
+        subprocess.run([sys.executable, "-c", program], env=environment(), check=True)
 
 
 @pytest.fixture
