@@ -8,7 +8,8 @@ import urllib.request
 from contextlib import ExitStack
 
 import numpy as np
-from common import ALL_CORPORA, SPAM_CORPORA, print_table, read_corpus, scratch_model, service, wait_until
+from common import print_table, scratch_model, service, wait_until
+from corpora import ALL_CORPORA, SPAM_CORPORA, read_corpus
 from kafka import KafkaProducer
 from river import feature_extraction, naive_bayes
 from starting_weights import cases_of, starting_weights

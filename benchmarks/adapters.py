@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import alternate, median_seconds, parser, print_machine, read_corpus
+from common import alternate, median_seconds, parser, print_machine
+from corpora import read_corpus
 from river import feature_extraction
 from river import naive_bayes as rivers
 from sklearn import naive_bayes as scikit_learns

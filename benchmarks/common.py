@@ -1,10 +1,7 @@
 """What the benchmarks share."""
 
 import argparse
-import functools
 import gc
-import gzip
-import json
 import os
 import platform
 import secrets
@@ -12,16 +9,16 @@ import socket
 import statistics
 import subprocess
 import sys
-import tarfile
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kafka import KafkaAdminClient
+from threadpoolctl import threadpool_limits
 
-SPAM_CORPORA = ["sms", "enron1", "enron2", "enron3", "enron4", "spamassassin"]
-ALL_CORPORA = [*SPAM_CORPORA, "zh_waimai", "20news", "agnews_test", "crisislex26"]
+from stream_nb import TextClassifier
+from stream_nb.service.warming import compile_kernels
 
 
 def parser(description):
@@ -30,23 +27,32 @@ def parser(description):
     return parser
 
 
-@functools.cache
-def read_mail_corpus(path):
-    """Raw mails in order of arrival, from an archive whose `order.tsv` has each one's file and label."""
-    with tarfile.open(path) as archive:
-        files = {
-            one.name.removeprefix("./"): archive.extractfile(one).read() for one in archive if one.isfile()
-        }
-    rows = [line.split("\t") for line in files["order.tsv"].decode().splitlines()]
-    return [files[row[0]].decode(errors="surrogateescape") for row in rows], [row[1] for row in rows]
+@contextmanager
+def on_cores(count):
+    """This process, its threads from now on and its children keep to so many."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(before)[:count])
+    try:
+        with threadpool_limits(count):
+            yield
+    finally:
+        os.sched_setaffinity(0, before)
 
 
-def read_corpus(folder, name, where=None):
-    if name == "spamassassin":
-        return read_mail_corpus(folder / f"{name}.tar.xz")
-    with gzip.open(folder / f"{name}.jsonl.gz") as lines:
-        rows = list(filter(where, map(json.loads, lines)))
-    return [row["text"] for row in rows], [row["label"] for row in rows]
+def warm_up():
+    """So that no time takes in the compiling or loading of kernels."""
+    compile_kernels()
+    for scoring in "multinomial", "stack":
+        alternate(TextClassifier(scoring), ["warm up"] * 9, [*"aab"] * 3)
+
+
+def run_parts(options, parts):
+    """A benchmark whose tables each come from a function of the arguments."""
+    options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    arguments = options.parse_args()
+    print_machine()
+    for name in arguments.parts:
+        parts[name](arguments)
 
 
 def print_machine():
@@ -54,7 +60,7 @@ def print_machine():
 
 
 def median_seconds(jobs, rounds):
-    """The jobs take turns, so that a busy moment does not fall on one alone. A first turn warms them up."""
+    """The jobs take turns, so that a busy moment does not fall on one alone."""
 
     def seconds(job):
         gc.collect()
@@ -62,8 +68,8 @@ def median_seconds(jobs, rounds):
         job()
         return time.perf_counter() - began
 
-    turns = [list(map(seconds, jobs)) for _ in range(rounds + 1)]
-    return [statistics.median(own) for own in zip(*turns[1:], strict=True)]
+    turns = [list(map(seconds, jobs)) for _ in range(rounds)]
+    return [statistics.median(own) for own in zip(*turns, strict=True)]
 
 
 def alternate(model, messages, labels):

@@ -2,7 +2,7 @@
 
 import accuracy
 import endurance
-from common import parser, print_machine
+from common import parser, run_parts
 
 PARTS = {
     "streams": accuracy.whole_streams,
@@ -20,15 +20,11 @@ PARTS = {
 def main():
     options = parser(__doc__)
     options.add_argument("--kafka", metavar="HOST:PORT", help="a broker, for the two learners of `orders`")
-    options.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     options.add_argument("--messages", type=int, default=10_000_000, help="of never-repeated words")
     options.add_argument(
         "--half-lives", type=int, nargs="+", default=[10_000, 100_000], help="for `afterwards`"
     )
-    arguments = options.parse_args()
-    print_machine()
-    for name in arguments.parts:
-        PARTS[name](arguments)
+    run_parts(options, PARTS)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ import json
 import random
 import statistics
 
-from common import fill_topic, parser, print_machine, print_table, read_corpus, scratch_model, service
+from common import fill_topic, parser, print_machine, print_table, scratch_model, service
+from corpora import read_corpus
 from services import PARTITIONS, drain_rate
 
 from stream_nb import TextClassifier

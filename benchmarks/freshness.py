@@ -10,8 +10,9 @@ import time
 from contextlib import ExitStack, closing
 
 import numpy as np
-from common import parser, print_machine, read_corpus, scratch_model, service, wait_until
+from common import parser, print_machine, scratch_model, service, wait_until
 from confluent_kafka import Consumer, Producer, TopicPartition
+from corpora import read_corpus
 
 PARTITIONS = 4
 PROBE_SECONDS = 0.05

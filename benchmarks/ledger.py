@@ -6,15 +6,8 @@ import statistics
 import time
 from contextlib import contextmanager
 
-from common import (
-    fill_topic,
-    parser,
-    print_machine,
-    print_table,
-    read_corpus,
-    scratch_model,
-    service,
-)
+from common import fill_topic, parser, print_machine, print_table, scratch_model, service
+from corpora import read_corpus
 from services import PARTITIONS, drain_rate
 
 from stream_nb.ledger.selection import Selection

@@ -1,9 +1,11 @@
 """Each contender learns and scores a batch of raw texts. `score` gives what `verdicts` turns into labels."""
 
+import re
 import string
+import tempfile
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import vowpalwabbit
 from river import feature_extraction, naive_bayes
 from sklearn.feature_extraction.text import HashingVectorizer
@@ -11,37 +13,39 @@ from sklearn.naive_bayes import MultinomialNB
 
 from stream_nb import TextClassifier
 
+_HAN = re.compile("[\u4e00-\u9fff]")
+
 
 class Contender:
-    def __init__(self, classes):
-        self.classes = classes  # sorted
+    """With `has_pairs` it counts pairs of words too, as the default does, and a Han character is a word."""
 
-    def verdicts(self, probabilities):
-        return [self.classes[column] for column in np.argmax(probabilities, axis=1)]
+    def __init__(self, texts, labels, has_pairs):
+        self.classes, self.has_pairs = sorted(set(labels)), has_pairs
+        self.is_unspaced = has_pairs and bool(_HAN.search(texts[0]))
+
+    def stream(self, steps):
+        """The scores of each step's messages, after its labels."""
+        return [(self.learn(texts, labels), self.score(messages))[1] for texts, labels, messages in steps]
+
+    def verdicts(self, scores):
+        return [self.classes[column] for batch in scores for column in np.argmax(batch, axis=1)]
 
 
 class StreamNB(Contender):
-    name = "stream-nb, multinomial"
-    scoring = "multinomial"
+    name = "stream-nb"
 
-    def __init__(self, classes):
-        super().__init__(classes)
-        model = TextClassifier(self.scoring)
+    def start(self):
+        model = TextClassifier(None if self.has_pairs else "multinomial")
         self.learn, self.score = model.partial_fit, model.predict_proba
-
-
-class DefaultModel(StreamNB):
-    name = "stream-nb, default"
-    scoring = "stack"
 
 
 class ScikitLearn(Contender):
     name = "scikit-learn"
 
-    def __init__(self, classes):
-        super().__init__(classes)
+    def start(self):
+        options = {"ngram_range": (1, 1 + self.has_pairs), "analyzer": "char" if self.is_unspaced else "word"}
         # A quarter of the default width, which makes it faster.
-        self._vectorizer = HashingVectorizer(n_features=2**18, alternate_sign=False, norm=None)
+        self._vectorizer = HashingVectorizer(n_features=2**18, alternate_sign=False, norm=None, **options)
         self._model = MultinomialNB()
 
     def learn(self, texts, labels):
@@ -51,69 +55,78 @@ class ScikitLearn(Contender):
         return self._model.predict_proba(self._vectorizer.transform(texts))
 
 
-class River(Contender):
-    name = "river"
-
-    def __init__(self, classes):
-        super().__init__(classes)
-        # Called directly, which spares the cost of a pipeline, and with our words: accents stay.
-        self._words = feature_extraction.BagOfWords(strip_accents=False).transform_one
-        self._model = naive_bayes.MultinomialNB()
-
-    def learn(self, texts, labels):
-        for text, label in zip(texts, labels, strict=True):
-            self._model.learn_one(self._words(text), label)
-
-    def score(self, texts):
-        return [self._model.predict_proba_one(self._words(text)) for text in texts]
-
-    def verdicts(self, probabilities):
-        return [max(row, key=row.get) for row in probabilities]
-
-
-class RiverBatches(Contender):
-    name = "river, mini-batches"
-
-    def __init__(self, classes):
-        super().__init__(classes)
-        self._model = feature_extraction.BagOfWords(strip_accents=False) | naive_bayes.MultinomialNB()
-
-    def learn(self, texts, labels):
-        self._model.learn_many(pd.Series(texts), pd.Series(labels))
-
-    def score(self, texts):
-        return self._model.predict_proba_many(pd.Series(texts))
-
-    def verdicts(self, probabilities):
-        return probabilities.idxmax(axis=1).tolist()
+def river_model(has_pairs=False):
+    return feature_extraction.BagOfWords(ngram_range=(1, 1 + has_pairs)) | naive_bayes.MultinomialNB()
 
 
 class VowpalWabbit(Contender):
-    name = "Vowpal Wabbit"
+    name = "Vowpal Wabbit, from Python"
     # It splits on spaces itself, so one table lookup a byte is all the preparation that it needs.
     _BLANKED = (string.punctuation + string.whitespace + "\0").encode()
     _FOLD = bytes.maketrans(
         _BLANKED + string.ascii_uppercase.encode(), b" " * len(_BLANKED) + string.ascii_lowercase.encode()
     )
 
-    def __init__(self, classes):
-        super().__init__(classes)
-        is_binary = len(classes) == 2
-        self._targets = dict(zip(classes, [-1, 1] if is_binary else range(1, len(classes) + 1), strict=True))
-        link = "--link logistic" if is_binary else f"--oaa {len(classes)} --probabilities"
-        self._model = vowpalwabbit.Workspace(f"--quiet --loss_function logistic {link}")
+    def __init__(self, texts, labels, has_pairs):
+        super().__init__(texts, labels, has_pairs)
+        size = len(self.classes)
+        self._targets = dict(zip(self.classes, [-1, 1] if size == 2 else range(1, size + 1), strict=True))
+        link = "--link logistic" if size == 2 else f"--oaa {size} --probabilities"
+        self._options = f"--quiet --loss_function logistic {link}{' --ftrl --ngram 2' * has_pairs}".split()
+
+    def start(self):
+        self._model = vowpalwabbit.Workspace(arg_list=self._options)
 
     def learn(self, texts, labels):
-        for text, label in zip(texts, labels, strict=True):
-            self._model.learn(f"{self._targets[label]} | {text.encode().translate(self._FOLD).decode()}")
+        for text, label in zip(self._folded(texts), labels, strict=True):
+            self._model.learn(f"{self._targets[label]} | {text}")
 
     def score(self, texts):
-        return [self._model.predict(f"| {text.encode().translate(self._FOLD).decode()}") for text in texts]
+        return self._as_rows([self._model.predict(f"| {text}") for text in self._folded(texts)])
 
-    def verdicts(self, probabilities):
-        return super().verdicts(
-            [[1 - p, p] for p in probabilities] if len(self.classes) == 2 else probabilities
+    def _folded(self, texts):
+        return [
+            text.encode().translate(self._FOLD).decode()
+            for text in (map(" ".join, texts) if self.is_unspaced else texts)
+        ]
+
+    def _as_rows(self, found):
+        return np.array([1 - np.array(found), found]).T if len(self.classes) == 2 else found
+
+
+class VowpalWabbitDriver(VowpalWabbit):
+    """Its own C++ loop reads the whole stream from a file that was tokenised beforehand."""
+
+    name = "Vowpal Wabbit's driver"
+
+    def prepare(self, steps):
+        tokens = re.compile(
+            rf"{_HAN.pattern}|[^\W\u4e00-\u9fff]+|[^\w\s:|\0]" if self.has_pairs else r"\b\w\w+\b"
         )
+        self._folder, self._is_scored = tempfile.TemporaryDirectory(), []
+        self._input, self._output = (Path(self._folder.name, name) for name in ("stream", "predictions"))
+        with self._input.open("w") as file:
+            for texts, labels, messages in steps:
+                targets = [*map(self._targets.get, labels), *[""] * len(messages)]
+                for target, text in zip(targets, texts + messages, strict=True):
+                    print(target, "|", *tokens.findall(text.lower()), file=file)
+                self._is_scored += [target == "" for target in targets]
 
+    def start(self):
+        pass
 
-CONTENDERS = [StreamNB, DefaultModel, ScikitLearn, River, RiverBatches, VowpalWabbit]
+    def stream(self, steps):
+        vowpalwabbit.Workspace(arg_list=[*self._options, "-d", str(self._input)]).finish()
+
+    def verdicts(self, _):
+        """From a second run, since it would print a prediction for each label too."""
+        vowpalwabbit.Workspace(
+            arg_list=[*self._options, "-d", str(self._input), "-p", str(self._output)]
+        ).finish()
+        pairs = zip(self._output.read_text().splitlines(), self._is_scored, strict=True)
+        rows = [
+            [float(cell.rpartition(":")[2]) for cell in line.split()]
+            for line, is_scored in pairs
+            if is_scored
+        ]
+        return super().verdicts([self._as_rows(np.squeeze(rows))])

@@ -1,6 +1,7 @@
 """Two published results of multinomial Naive Bayes on 20 Newsgroups, run again."""
 
-from common import parser, read_corpus
+from common import parser
+from corpora import read_corpus
 from sklearn import naive_bayes
 from sklearn.feature_extraction.text import CountVectorizer
 

@@ -4,7 +4,8 @@ import itertools
 import json
 import time
 
-from common import fill_topic, parser, print_machine, read_corpus, scratch_model, service, wait_until
+from common import fill_topic, parser, print_machine, scratch_model, service, wait_until
+from corpora import read_corpus
 
 PARTITIONS = 4
 

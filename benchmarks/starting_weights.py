@@ -1,9 +1,10 @@
 """Fits the stacker's starting weights on many corpora at once, and prints them."""
 
 import numpy as np
-from common import ALL_CORPORA, parser, read_corpus
+from common import parser
+from corpora import ALL_CORPORA, read_corpus
 
-from stream_nb.kernels.evidence import INPUTS, TRAITS, scale_evidence
+from stream_nb.kernels.stacking import INPUTS, TRAITS
 from stream_nb.model.choices import new_settings
 from stream_nb.model.stack.evidence import Evidence
 from stream_nb.model.stack.regression import Cases, regress
@@ -22,12 +23,9 @@ def cases_of(texts, labels):
         store.learn(texts[learned:at], labels[learned:at])
         learned, classes = at, store.counts.classes
         if labels[at] in classes and len(classes) > 1:
-            (features,) = store.extractor.extract([texts[at]])
-            rows = store.counts.vocabulary.rows(features.buffer, features.spans, admit=False)
-            (found,), _ = scale_evidence(*evidence.sums(rows, features.groups, features.ends))
-            found = np.roll(
-                np.column_stack([found, evidence.log_messages()]), -classes.column(labels[at]), axis=0
-            )
+            features, rows = store.look_up(store.extractor.prepare([texts[at]]))
+            (found,), _ = evidence.inputs(*evidence.sums(rows, features.groups, features.ends))
+            found = np.roll(found, -classes.column(labels[at]), axis=0)
             absent = np.tile([0] * INPUTS + [-1000], (RIVALS - len(found), 1))  # rivals that cannot win
             inputs.append(np.vstack([found, absent]))
     return np.array(inputs, np.float32), np.full(len(inputs), 1 if len(set(labels)) == 2 else 0.2)

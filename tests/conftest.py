@@ -11,8 +11,9 @@ from tests.support.secured import Secured
 from tests.support.servers import free_port, running_broker
 
 # Kernels in this process check their bounds. That needs a cache of their own; services run without.
-_checked_kernels = tempfile.TemporaryDirectory()
-os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=_checked_kernels.name)
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    _checked_kernels = tempfile.TemporaryDirectory()
+    os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=_checked_kernels.name)
 
 
 @pytest.fixture
@@ -28,10 +29,15 @@ def pytest_addoption(parser):
 
 
 def pytest_sessionstart(session):
-    """Or the first services would all compile their kernels at once, and outlast their tests' patience."""
+    """Or the workers and the first services would all compile at once, and outlast their tests' patience."""
     if not hasattr(session.config, "workerinput"):
-        program = "from stream_nb.service.warming import compile_kernels; compile_kernels()"
-        subprocess.run([sys.executable, "-c", program], env=environment(), check=True)
+        command = [
+            sys.executable,
+            "-c",
+            "from stream_nb.service.warming import compile_kernels; compile_kernels()",
+        ]
+        compilers = [subprocess.Popen(command, env=variables) for variables in (environment(), os.environ)]
+        assert [one.wait() for one in compilers] == [0, 0]
 
 
 @pytest.fixture

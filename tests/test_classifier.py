@@ -8,7 +8,7 @@ import pytest
 
 from stream_nb import TextClassifier
 from stream_nb.errors import InputError, NotReadyError
-from stream_nb.kernels import counting
+from stream_nb.kernels import counting, table
 from stream_nb.model.labels import MAX_CLASSES
 from tests.support import reference
 from tests.support.reference import model_counts, random_messages
@@ -173,17 +173,21 @@ def test_copies_and_merged_models_stay_apart():
     assert model.class_counts == {"ham": 1, "spam": 2}
 
 
-@pytest.mark.parametrize("kernel", ["claim_cells", "count_messages"])
-def test_ctrl_c_leaves_whole_messages(kernel, monkeypatch):
+@pytest.mark.parametrize(
+    ("user", "kernel"),
+    [("vocabulary", table.place), ("counts", counting.count_messages)],
+    ids=["rows", "cells"],
+)
+def test_ctrl_c_leaves_whole_messages(user, kernel, monkeypatch):
     def interrupted(*arguments):
         monkeypatch.undo()
-        getattr(counting, kernel)(*arguments)
+        kernel(*arguments)
         raise KeyboardInterrupt
 
     texts = ["free prize", *(f"word{number} " * 10 for number in range(20_000))]
     labels = ["spam"] + ["ham"] * 19_999 + ["last"]
     model = trained(texts[:1], labels[:1])
-    monkeypatch.setattr(f"stream_nb.model.counts.{kernel}", interrupted)
+    monkeypatch.setattr(f"stream_nb.model.{user}.{kernel.__name__}", interrupted)
     with pytest.raises(KeyboardInterrupt):
         model.partial_fit(texts[1:], labels[1:])
     learned = sum(model.class_counts.values())

@@ -53,7 +53,7 @@ def test_vocabulary_numbers_features_as_a_dict_would(is_colliding, monkeypatch):
     monkeypatch.setattr("stream_nb.model.vocabulary._FIRST_CAPACITY", 100)
     choose, vocabulary, expected = random.Random(0), Vocabulary(), {}
     if is_colliding:
-        vocabulary._seeds[:] = 0  # so that many share a slot, and their bytes must tell them apart
+        vocabulary._seeds[:2] = int.from_bytes(b"p" * 8), 0  # so that many share a bucket and a mark
     for admit in [True, False] * 4:
         # Long shared prefixes and zero bytes catch a comparison that stops short or trusts padding.
         names = [
@@ -71,9 +71,8 @@ def test_vocabulary_numbers_features_as_a_dict_would(is_colliding, monkeypatch):
 
 def test_these_tests_check_bounds():
     vocabulary, rows = Vocabulary(), np.zeros(1, np.uint32)
-    table = vocabulary._slots, vocabulary._heads, vocabulary._offsets, vocabulary._arena, 1, vocabulary._seeds
     with pytest.raises(IndexError):
-        place(np.ones(3, np.uint8), np.array([0, 3]), rows, 0, *table, False)
+        place(np.ones(3, np.uint8), np.array([0, 3]), rows, 0, False, vocabulary.table)
 
 
 @pytest.mark.parametrize(
@@ -91,15 +90,14 @@ def test_the_warm_up_compiles_all_that_a_service_runs(tmp_path, settings):
 import json
 import sys
 from pathlib import Path
-from stream_nb.kernels import counting, evidence, ngrams, rich, scoring, table, tallying, words
+from stream_nb import kernels
 from stream_nb.service.connect import open_log
 from stream_nb.service.service import Service
 from stream_nb.service.settings import Settings
 
 def compiled():
-    modules = counting, evidence, ngrams, rich, scoring, table, tallying, words
-    kernels = [one for module in modules for one in vars(module).values()]
-    return [len(kernel.signatures) for kernel in kernels if hasattr(kernel, "py_func")]
+    found = [one for module in vars(kernels).values() for one in getattr(module, "__dict__", {}).values()]
+    return [len(kernel.signatures) for kernel in found if hasattr(kernel, "py_func")]
 
 settings = Settings(data=Path(sys.argv[1]), **json.loads(sys.argv[2]))
 with Service(settings, open_log(settings), ["learner", "scorer"]) as service:
@@ -108,6 +106,7 @@ with Service(settings, open_log(settings), ["learner", "scorer"]) as service:
     service.score([{"text": "vu"}, {"text": ""}])
     service.learn([{"text": "vu again", "label": 2}])
     service.score([])
+    service.score([{"text": "déjà"}] * 50)
 assert compiled() == before and any(before)
 """
     subprocess.run([sys.executable, "-c", script, tmp_path, json.dumps(settings)], check=True)

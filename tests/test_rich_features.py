@@ -124,3 +124,23 @@ def test_word_counts_are_occurrences():
     assert set(model.sample("spam", 300, seed=0)) == {"free", "prize", "lunch", ",", "at", "noon"}
     assert not any("…" in word for word, _ in model.top_words(50)["spam"])
     assert model.vocabulary_size == len(Counter(phrase for text in texts for phrase, _ in features_of(text)))
+
+
+def test_a_batch_is_prepared_as_its_texts_are_alone():
+    """A batch goes through a table of characters, which must not part those that change each other."""
+    characters = [chr(code) for code in range(0x20100) if not 0xD800 <= code < 0xE000]
+    texts = [f"A{one}b" for one in characters]
+    for one in characters:  # every composition that Unicode has
+        if len(parts := unicodedata.normalize("NFD", one)) > 1:
+            texts += [parts, unicodedata.normalize("NFC", parts[:-1]) + parts[-1]]
+    texts += [
+        "ΟΔΟΣ ΣΑ",
+        "\N{HALFWIDTH KATAKANA LETTER KA}\uff9e",
+        "É" * MAX_TEXT_BYTES,
+        "X" * (MAX_TEXT_BYTES + 1),
+    ]
+    ends = "\n", "\r\n", "\r", "\r\r\n", "\n more\n", "\n\n"
+    texts += [
+        f"{first}{end}To: b{end}From: c{end}{end}Hi" for first in ("From a", "X: a", "X a") for end in ends
+    ]
+    assert Rich().prepare(texts) == [Rich().prepare([text])[0] for text in texts]

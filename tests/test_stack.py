@@ -25,8 +25,7 @@ def members_of(model):
 
 def evidence_of(model, text, left_out=None):
     store = model._store
-    (features,) = store.extractor.extract([text])
-    rows = store.counts.vocabulary.rows(features.buffer, features.spans, admit=False)
+    features, rows = store.look_up(store.extractor.prepare([text]))
     own = [] if left_out is None else [np.array([[store.counts.classes.column(left_out), store.unit]])]
     sums, sizes = Evidence(store).sums(rows, features.groups, features.ends, *own)
     return sums[0, store.counts.classes.sorted_columns()], sizes[0]

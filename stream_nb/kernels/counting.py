@@ -12,78 +12,87 @@ a column, and `ends` gives the number of rows up to each group's end.
 import numpy as np
 from numba import int64, uint64
 
-from stream_nb.kernels.jit import Ints, Rows, Tags, kernel
+from stream_nb.kernels.jit import Bytes, Ints, Rows, Tags, kernel, step
+from stream_nb.kernels.listing import SPARE_PLACES, list_flagged
+from stream_nb.kernels.machine import assume, prefetch
 
 OCCURRENCES, MESSAGES = 0, 1  # a cell's fields, and a class's totals
 PRESENCES = 2  # a third total: the sum of its cells' messages
 START, MASK = 0, 1  # a block's fields
 
+Layout = tuple[Ints, Tags, Rows, Ints, Ints, Ints]  # cells, tags, blocks, stamps, totals, and cells in use
 
-@kernel
-def claim_cells(
-    rows: Rows, ends: Ints, columns: Ints, first: int, cells: Ints, tags: Tags, blocks: Rows, used: int
-) -> tuple[int, int]:
-    """Give each row a cell for its group's column, from the `first` group on.
 
-    Returns how many groups are done, which falls short when `cells` needs room, and the cells in use.
-    """
-    missing = np.empty(len(rows) + 1, np.uint32)
-    for group in range(first, len(ends)):
-        column, count = columns[group], uint64(0)
-        for at in range(ends[group - 1] if group else 0, ends[group]):  # with no branch to mispredict
-            row = missing[count] = rows[uint64(at)]
-            count += uint64(tags[uint64(blocks[row, START] + (column & blocks[row, MASK]))] != column + 1)
-        for at in range(count):
-            row = missing[at]
-            start, mask = int64(blocks[row, START]), int64(blocks[row, MASK])
-            holder = tags[uint64(start + (column & mask))] - 1
-            if start == 0 or (holder >= 0 and holder != column):
-                # The new mask reaches the lowest bit in which the two columns differ.
-                new_mask = (holder ^ column) ^ (holder ^ column) - 1 if start else 0
-                if used + new_mask >= len(cells):
-                    return group, used
-                for old in range(uint64(start), uint64(start + mask + 1)):
-                    if tags[old]:
-                        new = uint64(used + (tags[old] - 1 & new_mask))
-                        tags[new] = tags[old]
-                        cells[new, OCCURRENCES] = cells[old, OCCURRENCES]
-                        cells[new, MESSAGES] = cells[old, MESSAGES]
-                blocks[row, START], blocks[row, MASK] = start, mask = used, new_mask
-                used += new_mask + 1
-            tags[uint64(start + (column & mask))] = column + 1
-    return len(ends), used
+@step
+def _claim(
+    rows: Rows, begin: int, end: int, column: int, flags: Bytes, missing: Rows, layout: Layout
+) -> bool:
+    """Give these rows a cell for the column. Returns whether `cells` had room."""
+    cells, tags, blocks, stamps, _, used_cells = layout
+    assume(cells.shape[1] == 2)
+    assume(blocks.shape[1] == 2)
+    for at in range(uint64(begin), uint64(end)):
+        prefetch(blocks, 2 * int64(rows[at]))
+        prefetch(stamps, rows[at])
+    for at in range(uint64(end - begin)):
+        row = rows[uint64(begin) + at]
+        cell = uint64(blocks[row, START] + (column & blocks[row, MASK]))
+        prefetch(cells, cell + cell)
+        flags[at] = tags[cell] != column + 1
+    for at in range(uint64(list_flagged(flags, end - begin, 1, missing, 0))):
+        row, used = rows[uint64(begin) + missing[at]], used_cells[0]
+        start, mask = int64(blocks[row, START]), int64(blocks[row, MASK])
+        holder = tags[uint64(start + (column & mask))] - 1
+        if start == 0 or (holder >= 0 and holder != column):
+            # The new mask reaches the lowest bit in which the two columns differ.
+            new_mask = (holder ^ column) ^ (holder ^ column) - 1 if start else 0
+            if used + new_mask >= len(cells):
+                return False
+            for old in range(uint64(start), uint64(start + mask + (start != 0))):
+                if tags[old]:
+                    new = uint64(used + (tags[old] - 1 & new_mask))
+                    tags[new] = tags[old]
+                    cells[new, OCCURRENCES] = cells[old, OCCURRENCES]
+                    cells[new, MESSAGES] = cells[old, MESSAGES]
+            blocks[row, START], blocks[row, MASK] = start, mask = used, new_mask
+            used_cells[0] = used + new_mask + 1
+        tags[uint64(start + (column & mask))] = column + 1
+    return True
 
 
 @kernel
 def count_messages(
-    rows: Rows,
-    ends: Ints,
-    columns: Ints,
-    weight: int,
-    tick: int,
-    cells: Ints,
-    blocks: Rows,
-    stamps: Ints,
-    totals: Ints,
-) -> int:
-    """Count messages in their claimed cells, a tick each. Returns how many rows came alive."""
-    born, begin = 0, 0
-    for message in range(len(ends)):
-        column, end, distinct = columns[message], ends[message], 0
-        tick += 1
-        for at in range(begin, end):
-            row = rows[uint64(at)]
+    rows: Rows, ends: Ints, columns: Ints, first: int, weight: int, tick: int, layout: Layout
+) -> tuple[int, int]:
+    """Count the messages from the `first` on, a tick each. A weight of 0 only makes their cells.
+
+    Returns how many are done, which falls short when `cells` needs room, and how many rows came alive.
+    """
+    cells, _, blocks, stamps, totals, _ = layout
+    assume(cells.shape[1] == 2)
+    assume(blocks.shape[1] == 2)
+    flags, missing, born = (
+        np.empty(len(rows) + 64, np.uint8),
+        np.empty(len(rows) + SPARE_PLACES, np.uint32),
+        0,
+    )
+    for message in range(first, len(ends)):
+        column, begin, end = columns[message], ends[message - 1] if message else 0, ends[message]
+        if not _claim(rows, begin, end, column, flags, missing, layout):
+            return message, born
+        distinct, now = 0, tick + message + 1
+        for at in range(uint64(begin), uint64(end if weight else begin)):
+            row = rows[at]
             cell, stamp = uint64(blocks[row, START] + (column & blocks[row, MASK])), stamps[row]
             cells[cell, OCCURRENCES] += weight
-            cells[cell, MESSAGES] += weight * (stamp != tick)
-            distinct += stamp != tick
+            cells[cell, MESSAGES] += weight * (stamp != now)
+            distinct += stamp != now
             born += stamp == 0
-            stamps[row] = tick
+            stamps[row] = now
         totals[column, OCCURRENCES] += weight * (end - begin)
         totals[column, MESSAGES] += weight
         totals[column, PRESENCES] += weight * distinct
-        begin = end
-    return born
+    return len(ends), born
 
 
 @kernel

@@ -3,47 +3,60 @@
 import math
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
-from stream_nb.kernels.counting import MASK, MESSAGES, START
-from stream_nb.kernels.jit import Flags, Floats, Ints, Rows, Tags, kernel
+from stream_nb.kernels.counting import MASK, MESSAGES, START, Layout
+from stream_nb.kernels.jit import Bytes, Flags, Floats, Ints, Rows, kernel, step
+from stream_nb.kernels.listing import SPARE_PLACES, list_flagged
+from stream_nb.kernels.machine import assume, prefetch
 
 MULTINOMIAL, BERNOULLI, COMPLEMENT = range(3)  # the formulas of a weight
-PER_KNOWN, PER_UNKNOWN = range(2)  # the rows of `terms`
 
 _BURST = 256
 
 
 @kernel
-def refresh_weights(
+def log_totals(
+    totals: Ints, field: int, columns: Ints, divisor: float, addend: float, sign: int, logs: Floats
+) -> None:
+    """One logarithm for each of these columns."""
+    for k in range(len(columns)):
+        logs[k] = sign * math.log(totals[columns[k], field] / divisor + addend)
+
+
+@step
+def _refresh_weights(
     rows: Rows,
     formula: int,
     field: int,
     smoothing: float,
     oldest: int,
-    totals: Ints,
-    cells: Ints,
-    tags: Tags,
-    blocks: Rows,
-    stamps: Ints,
+    layout: Layout,
     weighed: Ints,
     weights: Floats,
+    flags: Bytes,
+    stale: Rows,
+    filled: Rows,
 ) -> None:
     """Weigh the cells of those rows that are out of date, from one `field` of their counts.
 
     A weight is what the cell's counts add to its class's score, over what an empty cell would. It lasts
     until its row changes, or the `oldest` tick whose weights still hold moves past it.
     """
-    stale, found, widest = np.empty(len(rows) + 1, np.uint32), uint64(0), 0
-    for at in range(len(rows)):  # with no branch to mispredict
-        row = stale[found] = rows[at]
-        stamp = max(stamps[row], oldest)
-        found += uint64(weighed[row] != stamp)
-        weighed[row] = stamp
+    cells, tags, blocks, stamps, totals, _ = layout
+    assume(cells.shape[1] == 2)
+    assume(blocks.shape[1] == 2)
+    for at in range(uint64(len(rows))):
+        stamp = max(stamps[rows[at]], oldest)
+        flags[at], weighed[rows[at]] = weighed[rows[at]] != stamp, stamp
+        prefetch(blocks, 2 * int64(rows[at]))
+    found = uint64(list_flagged(flags, len(rows), 1, stale, 0))
     for at in range(found):
-        widest = max(widest, blocks[stale[at], MASK] + 1)
+        row = stale[at] = rows[stale[at]]
+        prefetch(cells, 2 * int64(blocks[row, START]))
+        prefetch(weights, blocks[row, START])
     # Many cells are empty, so the others are listed, and take their logarithms in bursts.
-    filled, count, part = np.empty(_BURST + widest, np.uint32), uint64(0), uint64(field)
+    count, part = uint64(0), uint64(field)
     for at in range(found):
         start, first = uint64(blocks[stale[at], START]), count
         for cell in range(start, start + uint64(blocks[stale[at], MASK] + 1)):
@@ -64,8 +77,8 @@ def refresh_weights(
                 lacking = max(messages - cells[cell, part], 0)  # below 0 after a mistaken unlearn
                 weights[cell] *= (messages + 2 * smoothing) / (lacking + smoothing)
         if count >= _BURST or at + uint64(1) == found:
-            for cell in filled[:count]:
-                weights[cell] = math.log(1 + weights[cell] / smoothing)
+            for place in range(count):
+                weights[filled[place]] = math.log(1 + weights[filled[place]] / smoothing)
             count = uint64(0)
 
 
@@ -89,35 +102,47 @@ def distinct_rows(rows: Rows, ends: Ints, identities: Rows, seen: Flags) -> tupl
 def score_messages(
     rows: Rows,
     ends: Ints,
-    tags: Tags,
-    blocks: Rows,
-    stamps: Ints,
+    formula: int,
+    field: int,
+    smoothing: float,
+    oldest: int,
+    layout: Layout,
+    weighed: Ints,
     weights: Floats,
     columns: Ints,
-    terms: Floats,
+    known_terms: Floats,
+    unknown_terms: Floats,
     scores: Floats,
 ) -> None:
     """Add to each message's scores the weights of its rows, and a term for each row, live or not.
 
-    `columns` gives the order of `terms` and `scores`. Past its last cell, `weights` has a zero for each
+    `columns` gives the order of the terms and `scores`. Past its last cell, `weights` has a zero for each
     class.
     """
-    classes, one = uint64(len(columns)), uint64(1)
+    _, tags, blocks, stamps, _, _ = layout
+    assume(blocks.shape[1] == 2)
+    flags, filled = np.empty(len(rows) + 64, np.uint8), np.empty(_BURST + len(columns) + 1, np.uint32)
+    vectors, others = (
+        np.empty(len(rows) + SPARE_PLACES, np.uint32),
+        np.empty(len(rows) + SPARE_PLACES, np.uint32),
+    )
+    _refresh_weights(rows, formula, field, smoothing, oldest, layout, weighed, weights, flags, others, filled)
+    classes, one, begin = uint64(len(columns)), uint64(1), 0
     sums = np.empty(len(columns) + 1)  # by tag
-    vectors, others = np.empty(len(rows) + 4, np.uint32), np.empty(len(rows) + 1, np.uint32)
-    begin = 0
     for message in range(len(ends)):
-        # Common words have blocks that are plain vectors. Sort them from the others without a branch.
-        known, vector_count, other_count = 0, uint64(0), uint64(0)
-        for at in range(begin, ends[message]):
-            row = rows[uint64(at)]
-            is_known, is_vector = stamps[row] != 0, uint64(blocks[row, MASK]) + one >= classes
-            vectors[vector_count], others[other_count] = blocks[row, START], row
-            vector_count += uint64(is_known & is_vector)
-            other_count += uint64(is_known & (not is_vector))
-            known += is_known
+        # Common words have blocks that are plain vectors.
+        size = ends[message] - begin
+        for at in range(uint64(size)):
+            row = rows[uint64(begin) + at]
+            flags[at] = (stamps[row] != 0) << (uint64(blocks[row, MASK]) + one >= classes)
+        vector_count = uint64(list_flagged(flags, size, 2, vectors, 0))
+        other_count = uint64(list_flagged(flags, size, 1, others, 0))
+        for at in range(vector_count):
+            vectors[at] = blocks[rows[uint64(begin) + vectors[at]], START]
+        known = int64(vector_count + other_count)
 
-        sums[:] = 0
+        for k in range(classes + one):
+            sums[k] = 0
         for at in range(4):
             vectors[vector_count + uint64(at)] = len(weights) - len(columns)  # which are zeros
         for at in range(0, np.int64(vector_count), 4):  # four a pass, for fewer trips through memory
@@ -126,7 +151,7 @@ def score_messages(
                 sums[k + one] += (weights[a + k] + weights[b + k]) + (weights[c + k] + weights[d + k])
         wide_count = uint64(0)
         for at in range(other_count):  # most have one cell, and this loop lets their cache misses overlap
-            row = others[wide_count] = others[at]
+            row = others[wide_count] = rows[uint64(begin) + others[at]]
             sums[tags[blocks[row, START]]] += weights[blocks[row, START]]
             wide_count += uint64(blocks[row, MASK] != 0)
         for at in range(wide_count):
@@ -134,9 +159,9 @@ def score_messages(
             for cell in range(start + one, start + one + uint64(blocks[others[at], MASK])):
                 sums[uint64(tags[cell])] += weights[cell]
 
-        unknown = ends[message] - begin - known
+        unknown = size - known
         for k in range(classes):
-            counted = known * terms[PER_KNOWN, k] + unknown * terms[PER_UNKNOWN, k]
+            counted = known * known_terms[k] + unknown * unknown_terms[k]
             scores[message, k] += counted + sums[uint64(columns[k]) + one]
         begin = ends[message]
 

@@ -1,17 +1,27 @@
 """A hash table from a feature's bytes to its row, with open addressing.
 
-Row r's bytes are `arena[offsets[r]:offsets[r + 1]]`, and `heads[r]` repeats the first 15 with their number,
-which tells nearly all features apart. Row 0 stands for every unknown feature, so 0 marks an empty slot.
+Row r's bytes are `arena[offsets[r]:offsets[r + 1]]`, and `heads[r]` tells it from every other: it holds up to
+15 bytes with their number, or else the first 8 and a 63-bit digest of all. Without the seeds, nobody can
+craft features that collide. Row 0 stands for every unknown feature.
+
+A slot holds a row under some bits of its hash, or 0. A probe starts at a bucket, whose slots are all compared
+at once.
 """
 
 import numpy as np
 from numba import int64, uint64
 
-from stream_nb.kernels.jit import PADDING, Bytes, Ints, Octets, Rows, kernel
+from stream_nb.kernels.jit import PADDING, Bytes, Ints, Octets, Rows, kernel, step
+from stream_nb.kernels.listing import SPARE_PLACES, list_flagged
+from stream_nb.kernels.machine import assume, copy_32, folded_product, least_xor_8, octet, prefetch
+
+Table = tuple[Rows, Octets, Ints, Bytes, Octets, Ints]  # slots, heads, offsets, arena, seeds, and rows in use
 
 SEEDS = 5
+BUCKET = 8
+HEAD_BYTES = 15
 _BLOCK = 256
-_HEAD = 15
+_FIRST, _SECOND, _HOME, _MARK, _LISTED = (uint64(_BLOCK * part) for part in range(5))  # of the scratch
 # For each length up to 16: masks that keep a head's bytes in its two halves, and its last byte.
 _HEAD_MASKS = np.array(
     [[(1 << 8 * min(n, 8)) - 1, (1 << 8 * min(max(n - 8, 0), 7)) - 1, n << 56, 0] for n in range(17)],
@@ -19,95 +29,93 @@ _HEAD_MASKS = np.array(
 )
 
 
-@kernel
-def _octet(buffer: Bytes, at: int) -> int:
-    """Eight bytes as one number. The compiler fuses the eight loads."""
-    value: int = uint64(0)
-    for byte in range(8):
-        value |= uint64(buffer[uint64(at) + uint64(byte)]) << uint64(8 * byte)
-    return value
+@step
+def _digest(buffer: Bytes, start: int, stop: int, seeds: Octets) -> int:
+    """Of 16 bytes or more."""
+    mixed = seeds[2] + uint64(stop - start)
+    while True:
+        at = min(start, stop - 16)
+        mixed = folded_product(octet(buffer, at) ^ mixed, octet(buffer, at + 8) ^ seeds[3])
+        mixed = folded_product(mixed, seeds[4] | uint64(1))
+        start += 16
+        if start >= stop:
+            return mixed | uint64(1) << uint64(63)  # type: ignore[no-any-return]
+
+
+@step
+def _home_and_mark(first: int, second: int, first_seed: int, second_seed: int, mask: int) -> tuple[int, int]:
+    mixed = folded_product(first ^ first_seed, second ^ second_seed) * uint64(0x9E3779B97F4A7C15)
+    mark = (mixed | uint64(1 << 31)) & uint64(0xFFFFFFFF) & ~mask
+    return mixed >> uint64(32) & mask & ~uint64(BUCKET - 1), mark
 
 
 @kernel
-def _head(buffer: Bytes, start: int, stop: int) -> tuple[int, int]:
-    length = uint64(min(stop - start, _HEAD + 1))
-    first, second = _octet(buffer, start), _octet(buffer, start + 8)
-    return first & _HEAD_MASKS[length, 0], second & _HEAD_MASKS[length, 1] | _HEAD_MASKS[length, 2]
-
-
-@kernel
-def _mix(mixed: int, first: int, second: int, seeds: Octets) -> int:
-    """One round of a pair-multiply hash. Without the seeds, nobody can craft words that collide."""
-    low, half = uint64(0xFFFFFFFF), uint64(32)
-    mixed += ((first & low) + seeds[0]) * ((first >> half) + seeds[1])
-    mixed += ((second & low) + seeds[2]) * ((second >> half) + seeds[3])
-    stirred: int = (mixed ^ mixed >> half) * (seeds[4] | uint64(1))
-    return stirred
-
-
-@kernel
-def place(
-    buffer: Bytes,
-    spans: Ints,
-    rows: Rows,
-    done: int,
-    slots: Rows,
-    heads: Octets,
-    offsets: Ints,
-    arena: Bytes,
-    size: int,
-    seeds: Octets,
-    admit: bool,
-) -> tuple[int, int]:
+def place(buffer: Bytes, spans: Ints, rows: Rows, done: int, admit: bool, table: Table) -> int:
     """Fill `rows[done:]` with the row of each span of `buffer`; with `admit`, unknown features get new rows.
 
-    Returns how many spans are done, which falls short when the table needs room, and the number of rows.
+    Returns how many spans are done, which falls short when the table needs room.
     """
-    one, half, mask = uint64(1), uint64(32), uint64(len(slots) - 1)
-    scratch = np.empty((4, _BLOCK), np.uint64)
-    firsts, seconds, hashes, unsettled = scratch[0], scratch[1], scratch[2], scratch[3]
-    for base in range(done, len(rows), _BLOCK):
-        # Most features sit in their first slot. Short loops with no branch let those cache misses overlap.
-        found, bounds = rows[base : base + _BLOCK], spans[2 * base :]
-        for at in range(len(found)):
-            firsts[at], seconds[at] = _head(buffer, bounds[2 * at], bounds[2 * at + 1])
-        for at in range(len(found)):
-            hashes[at] = _mix(uint64(0), firsts[at], seconds[at], seeds)
-        for at in range(len(found)):
-            found[at] = slots[hashes[at] >> half & mask]
-        left = uint64(0)
-        for at in range(len(found)):
-            is_long = seconds[at] >> uint64(60)
-            unsettled[left] = at
-            left += uint64(
-                (heads[found[at], 0] ^ firsts[at]) | (heads[found[at], 1] ^ seconds[at]) | is_long != 0
-            )
+    slots, heads, offsets, arena, seeds, size = table
+    assume(heads.shape[1] == 2)
+    one, two, mask, seed, other_seed = uint64(1), uint64(2), uint64(len(slots) - 1), seeds[0], seeds[1]
+    scratch, flags = np.empty(5 * _BLOCK + SPARE_PLACES, np.uint64), np.empty(_BLOCK, np.uint8)
+    for first_span in range(done, len(rows), _BLOCK):
+        base, count = uint64(first_span), uint64(min(_BLOCK, len(rows) - first_span))
+        for at in range(count):
+            start = spans[two * (base + at)]
+            flags[at] = length = uint64(min(spans[two * (base + at) + one] - start, HEAD_BYTES + 1))
+            scratch[_FIRST + at] = octet(buffer, start) & _HEAD_MASKS[length, 0]
+            scratch[_SECOND + at] = octet(buffer, start + 8) & _HEAD_MASKS[length, 1] | _HEAD_MASKS[length, 2]
+        for entry in range(_LISTED, uint64(list_flagged(flags, count, HEAD_BYTES + 1, scratch, _LISTED))):
+            span = two * (base + scratch[entry])
+            scratch[_SECOND + scratch[entry]] = _digest(buffer, spans[span], spans[span + one], seeds)
+        for at in range(count):
+            home, mark = _home_and_mark(scratch[_FIRST + at], scratch[_SECOND + at], seed, other_seed, mask)
+            scratch[_HOME + at], scratch[_MARK + at] = home, mark
+            prefetch(slots, home)
+        for at in range(count):
+            row = least_xor_8(slots, scratch[_HOME + at], scratch[_MARK + at])
+            rows[base + at] = row = row & uint64(int64(row - mask - one) >> 63)  # or else no mark is its own
+            flags[at] = admit | (slots[scratch[_HOME + at] + uint64(BUCKET - 1)] | row != 0)
+            prefetch(heads, two * row)
+        for at in range(count):
+            row = rows[base + at]
+            flags[at] &= heads[row, 0] ^ scratch[_FIRST + at] | heads[row, 1] ^ scratch[_SECOND + at] != 0
 
-        for item in unsettled[:left]:
-            start, stop, mixed = bounds[item + item], bounds[item + item + one], hashes[item]
-            for at in range(start + _HEAD, stop, _HEAD):
-                first, second = _head(buffer, at, stop)
-                mixed = _mix(mixed, first, second, seeds)
-            slot = mixed >> half & mask
+        # These are new, or may lie beyond a full bucket or another feature's mark.
+        for entry in range(_LISTED, uint64(list_flagged(flags, count, 1, scratch, _LISTED))):
+            at = scratch[entry]
+            first, second = scratch[_FIRST + at], scratch[_SECOND + at]
+            slot, mark, row = scratch[_HOME + at], scratch[_MARK + at], uint64(0)
             while slots[slot]:
-                row = slots[slot]
-                if heads[row, 0] == firsts[item] and heads[row, 1] == seconds[item]:
-                    begin, end, same = offsets[row], offsets[row + one], _HEAD
-                    while start + same < stop and (
-                        _head(buffer, start + same, stop) == _head(arena, begin + same, end)
-                    ):
-                        same += _HEAD
-                    if start + same >= stop:
-                        break
+                other = slots[slot] ^ mark
+                if other <= mask and heads[other, 0] == first and heads[other, 1] == second:
+                    row = other
+                    break
                 slot = slot + one & mask
-            if admit and not slots[slot]:
-                begin = offsets[size]
-                if size == len(heads) or begin + stop - start + PADDING > len(arena):
-                    return base + int64(item), size
-                for byte in range(stop - start):
-                    arena[uint64(begin + byte)] = buffer[uint64(start + byte)]
-                slots[slot], heads[size, 0], heads[size, 1] = size, firsts[item], seconds[item]
-                size += 1
-                offsets[size] = begin + stop - start
-            found[item] = slots[slot]
-    return len(rows), size
+            if admit and not row:
+                start, row = spans[two * (base + at)], uint64(size[0])
+                length, begin = spans[two * (base + at) + one] - start, offsets[row]
+                if size[0] == len(heads) or begin + length + PADDING > len(arena):
+                    return int64(base + at)  # type: ignore[no-any-return]
+                copied = 0
+                while copied < length:
+                    copy_32(buffer, start + copied, arena, begin + copied)
+                    copied += 32
+                slots[slot], heads[row, 0], heads[row, 1] = mark | row, first, second
+                offsets[row + one] = begin + length
+                size[0] += 1
+            rows[base + at] = row
+    return len(rows)
+
+
+@kernel
+def fill_slots(slots: Rows, heads: Octets, size: int, seeds: Octets) -> None:
+    """Enter the rows in use in an empty table."""
+    mask, filled = uint64(len(slots) - 1), np.zeros(len(slots) // BUCKET, np.uint8)
+    for row in range(uint64(1), uint64(size)):
+        home, mark = _home_and_mark(heads[row, 0], heads[row, 1], seeds[0], seeds[1], mask)
+        while filled[home // uint64(BUCKET)] == BUCKET:
+            home = home + uint64(BUCKET) & mask
+        slots[home + filled[home // uint64(BUCKET)]] = mark | row
+        filled[home // uint64(BUCKET)] += 1

@@ -30,6 +30,7 @@ from stream_nb.model.scoring.rule import Rule, Scores
 from stream_nb.model.scoring.top_words import top_words
 from stream_nb.model.scoring.view import View
 from stream_nb.model.settings import MEANING_SETTINGS, ModelSettings
+from stream_nb.model.single import Singles
 from stream_nb.model.stack.fitting import is_fit_due, refit
 from stream_nb.model.store import Store
 from stream_nb.model.table import CountTable
@@ -113,7 +114,9 @@ class TextClassifier(Estimator):
 
     def learn_one(self, text: Any = None, label: Any = None, *, x: Any = None, y: Any = None) -> None:  # type: ignore[override]
         """Learn one message. river's pipelines pass it as `x` and `y`."""
-        self.partial_fit([only_text(text if x is None else x)], [label if y is None else y])
+        text = only_text(text if x is None else x)
+        with self._lock:
+            self._singles.learn(text, label if y is None else y)
 
     def unlearn(self, texts: Iterable[str], labels: Iterable[Label]) -> Self:
         """Undo `partial_fit` on these texts and labels: exactly, unless they have faded or been evicted."""
@@ -153,19 +156,17 @@ class TextClassifier(Estimator):
 
     def predict_one(self, text: str) -> Label | None:  # type: ignore[override]
         """As `predict`, but None from a model that has learned nothing."""
-        try:
-            scores = self.scores([only_text(text)])
-        except NotReadyError:
-            return None
+        with self._lock:
+            if (found := self._score_one(text)) is None:
+                return None
+            scores = Scores(self._rule.view.labels, found, 0, 0, self._rule.view.thresholds)
         return scores.outcomes[int(scores.verdicts()[0])]
 
     def predict_proba_one(self, text: str) -> dict[Label, float]:  # type: ignore[override]
         """Each class's probability. It is empty from a model that has learned nothing."""
-        try:
-            scores = self.scores([only_text(text)])
-        except NotReadyError:
-            return {}
-        return dict(zip(scores.classes, scores.probabilities[0].tolist(), strict=True))
+        with self._lock:
+            found = self._score_one(text)
+            return {} if found is None else dict(zip(self._rule.view.labels, found.tolist()[0]))  # noqa: B905
 
     def scores(self, texts: Iterable[str], *, counts_words: bool = False) -> Scores:
         """Classes, probabilities and verdicts together, from one state of the model."""
@@ -239,9 +240,17 @@ class TextClassifier(Estimator):
     def __sklearn_is_fitted__(self) -> bool:
         return bool(self._store.counts.classes)
 
+    def _score_one(self, text: Any) -> Floats | None:
+        self._fit_if_due()
+        try:
+            return self._singles.score(only_text(text))
+        except NotReadyError:
+            return None
+
     def _hold(self, choices: Choices, settings: ModelSettings, store: Store | None = None) -> None:
         self._choices, self._store = choices, store or Store(settings)
         self._rule = Rule(View(self._store, settings))
+        self._singles = Singles(self._rule)
 
     def _restore(self, settings: ModelSettings, store: Store) -> None:
         self._hold(choices_of(settings), settings, store)

@@ -9,8 +9,8 @@ from stream_nb.errors import InputError
 from stream_nb.kernels.counting import (
     MESSAGES,
     OCCURRENCES,
+    Layout,
     add_cells,
-    claim_cells,
     count_messages,
     find_cells,
     list_cells,
@@ -44,7 +44,7 @@ class Counts:
         self.tags = np.zeros(self.vocabulary.capacity, np.uint16)
         self.blocks = np.zeros((self.vocabulary.capacity, 2), np.uint32)
         self.stamps = np.zeros(self.vocabulary.capacity, np.int64)
-        self._used_cells = 1
+        self._used_cells = np.ones(1, np.int64)
         self.live_features = 0
         self._idle: Ints | None = None  # as in a table, by row, for the rows unchanged since `_idle_tick`
         self._idle_tick = 0
@@ -54,6 +54,14 @@ class Counts:
     def has_evicted(self) -> bool:
         return self._idle is not None
 
+    @property
+    def layout(self) -> Layout:
+        return self.cells, self.tags, self.blocks, self.stamps, self.totals, self._used_cells
+
+    def has_room_for_rows(self) -> bool:
+        """For all that the vocabulary can hold as it is, and for every class."""
+        return len(self.stamps) >= self.vocabulary.capacity and len(self.totals) == len(self.classes.labels)
+
     def admit(self, labels: list[Label]) -> Ints:
         """Each label's column. A class that cannot be added raises before any is."""
         self.classes = self.classes.including(labels)
@@ -61,12 +69,10 @@ class Counts:
 
     def count(self, features: Features, columns: Ints, weight: int) -> None:
         """Add each message's features to its column."""
-        rows, ends = self.vocabulary.rows(features.buffer, features.spans, admit=True), features.ends
-        self._claim(rows, ends, columns)
-        self.live_features += count_messages(
-            rows, ends, columns, weight, self.tick, self.cells, self.blocks, self.stamps, self.totals
+        self._count(
+            self.vocabulary.rows(features.buffer, features.spans, admit=True), features.ends, columns, weight
         )
-        self.tick += len(ends)
+        self.tick += len(columns)
 
     def add(self, table: CountTable, *, is_exact: bool = True) -> None:
         """Add signed counts: all of them, or none if that would take away more than is here.
@@ -88,7 +94,7 @@ class Counts:
 
         self.classes, is_first = classes, not self.live_features
         self.tick += 1
-        self._claim(rows, np.cumsum(table.sizes), class_columns)
+        self._count(rows, np.cumsum(table.sizes), class_columns, 0)
         found = find_cells(rows, columns, self.tags, self.blocks)
         self.live_features += add_cells(
             rows, found, table.values, self.tick, self.cells, self.blocks, self.stamps
@@ -135,7 +141,7 @@ class Counts:
 
     def filled_cells(self) -> tuple[Ints, Ints]:
         """The row and place of each cell that holds counts, row by row."""
-        rows, found = np.empty((2, self._used_cells), np.int64)
+        rows, found = np.empty((2, self._used_cells.item()), np.int64)
         count = list_cells(self.cells, self.blocks[: self.vocabulary.size], rows, found)
         return rows[:count], found[:count]
 
@@ -199,16 +205,15 @@ class Counts:
             and ((totals[:, MESSAGES] > 0) | ~totals.any(axis=1)).all()
         )
 
-    def _claim(self, rows: Rows, ends: Ints, columns: Ints) -> None:
-        """Make the cells that these groups of rows will be counted in."""
-        self._fit_classes_and_rows()
+    def _count(self, rows: Rows, ends: Ints, columns: Ints, weight: int) -> None:
+        if not self.has_room_for_rows():
+            self._fit_classes_and_rows()
         if self.before_change:
             self.before_change(self, rows)
         done = 0
         while True:
-            done, self._used_cells = claim_cells(
-                rows, ends, columns, done, self.cells, self.tags, self.blocks, self._used_cells
-            )
+            done, born = count_messages(rows, ends, columns, done, weight, self.tick, self.layout)
+            self.live_features += born
             if done == len(ends):
                 return
             self.cells = enlarged(self.cells, grown(len(self.cells)))

@@ -1,7 +1,7 @@
 """What may be a label, and which labels are the same class."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,12 +55,18 @@ def numbered(labels: list[Any]) -> tuple[list[Label], NDArray[np.int64]]:
     return distinct, np.fromiter(map(number_of, labels), np.int64, len(labels))
 
 
+class OneLabel(NamedTuple):
+    name: str
+    columns: NDArray[np.int64]
+
+
 class Classes:
     """A model's classes, each with a column in order of arrival, and spelled as it first came."""
 
     def __init__(self, labels: Iterable[Label] = ()) -> None:
         self.labels = list(labels)
         self._columns = {class_name(label): column for column, label in enumerate(self.labels)}
+        self._singles: dict[tuple[type, Label], OneLabel] = {}
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -70,6 +76,16 @@ class Classes:
 
     def column(self, label: Label) -> int:
         return self._columns[class_name(label)]
+
+    def as_batch(self, label: Any) -> OneLabel | None:
+        """For a label of one of these classes, if it needs no checks."""
+        if (kind := type(label)) is not str and kind is not int and kind is not bool:
+            return None
+        if (known := self._singles.get((kind, label))) is None and label in self:
+            known = self._singles[kind, label] = OneLabel(
+                class_name(label), np.array([self.column(label)], np.int64)
+            )
+        return known
 
     def sorted_columns(self) -> list[int]:
         return sorted(range(len(self)), key=lambda at: (isinstance(self.labels[at], str), self.labels[at]))

@@ -4,16 +4,21 @@ It holds those of the lowest rank. A rank comes from the message's own bytes, so
 cannot matter and samples merge. Under a half-life, ranks fall by one each half-life, to favour the recent.
 """
 
-import heapq
 import math
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import Any
 
 import msgspec
+import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from stream_nb.kernels.jit import Floats
 from stream_nb.model.features.rich import MAX_TEXT_BYTES
+
+_RANK, _ORDER = attrgetter("rank"), attrgetter("rank", "text", "label")
 
 
 class Member(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -29,21 +34,31 @@ class Sample:
         self.bound = math.inf  # no message of a higher rank can be a member
         self._members: dict[tuple[str, bytes], Member] = {}
 
-    def offer(self, texts: Sequence[bytes], labels: Iterable[str], weight: int, half_lives: float) -> None:
-        # A checksum, stirred, is uniform enough. Most messages fail on it, and need no logarithm.
+    def offer(self, messages: Iterable[tuple[bytes, str]], weight: int, half_lives: float) -> None:
+        """Each is a prepared text and its class's name."""
+        members = []
+        for text, label in messages:
+            rank = math.log2(-math.log1p(-(_draw(zlib.crc32(text)) + 0.5) / 2**32)) - half_lives
+            if rank <= self.bound and len(text) <= MAX_TEXT_BYTES:
+                members.append(Member(label, text, weight, rank))
+        if members:
+            self.add(members)
+
+    def candidates(self, texts: Sequence[bytes], half_lives: float) -> list[int]:
+        """Which of many are worth an offer. Most are not."""
         reach = -math.expm1(-(2 ** min(self.bound + half_lives, 10))) * 2**32 + 2
-        draws = [zlib.crc32(text) * 0x9E3779B1 & 0xFFFFFFFF for text in texts]
-        self._take(
-            Member(label, text, weight, math.log2(-math.log1p(-(draw + 0.5) / 2**32)) - half_lives)
-            for draw, text, label in zip(draws, texts, labels, strict=False)
-            if draw < reach and len(text) <= MAX_TEXT_BYTES
-        )
-        if len(self._members) > 1.1 * self.size:  # some slack, since a trim walks them all
-            self._trim()
+        draws = _draw(np.fromiter(map(zlib.crc32, texts), np.uint64, len(texts)))
+        return np.flatnonzero(draws < reach).tolist()
 
     def add(self, members: Iterable[Member]) -> None:
-        self._take(members)
-        self._trim()
+        for member in members:
+            if known := self._members.get(key := (member.label, member.text)):
+                weight, rank = known.weight + member.weight, min(known.rank, member.rank)
+                self._members[key] = Member(known.label, known.text, weight, rank)
+            elif member.rank <= self.bound and self.size:
+                self._members[key] = member
+        if len(self._members) > 1.1 * self.size:  # some slack, since a trim walks them all
+            self._trim()
 
     def remove(self, members: Iterable[Member]) -> None:
         self._trim()
@@ -63,24 +78,31 @@ class Sample:
     def members(self) -> list[Member]:
         """By rank."""
         self._trim()
-        return sorted(self._members.values(), key=_order)
-
-    def _take(self, members: Iterable[Member]) -> None:
-        for member in members:
-            if known := self._members.get((member.label, member.text)):
-                weight, rank = known.weight + member.weight, min(known.rank, member.rank)
-                self._members[member.label, member.text] = Member(known.label, known.text, weight, rank)
-            elif member.rank <= self.bound and self.size:
-                self._members[member.label, member.text] = member
+        members = sorted(self._members.values(), key=_RANK)  # which is far quicker, and ties are rare
+        ranks = _ranks(members)
+        for rank in np.unique(ranks[1:][ranks[1:] == ranks[:-1]]):
+            tied = slice(ranks.searchsorted(rank), ranks.searchsorted(rank, "right"))
+            members[tied] = sorted(members[tied], key=_ORDER)
+        return members
 
     def _trim(self) -> None:
-        if len(self._members) > self.size:
-            *gone, last = heapq.nlargest(
-                len(self._members) - int(self.size) + 1, self._members.values(), _order
-            )
-            for member in gone:
+        if (excess := len(self._members) - self.size) > 0:
+            members = list(self._members.values())
+            ranks = _ranks(members)
+            bound = float(np.partition(ranks, int(self.size) - 1)[int(self.size) - 1])
+            highest = sorted([members[at] for at in np.flatnonzero(ranks >= bound).tolist()], key=_ORDER)
+            for member in highest[-int(excess) :]:
                 del self._members[member.label, member.text]
-            self.bound = last.rank
+            self.bound = bound
+
+
+def _ranks(members: list[Member]) -> Floats:
+    return np.fromiter(map(_RANK, members), np.float64, len(members))
+
+
+def _draw(checksum: Any) -> Any:
+    """Stirred, it is uniform enough."""
+    return checksum * 0x9E3779B1 & 0xFFFFFFFF
 
 
 def member_digest(label: str, text: bytes) -> int:
@@ -90,7 +112,3 @@ def member_digest(label: str, text: bytes) -> int:
 
 def rescaled(members: Iterable[Member], factor: float, shift: float = 0) -> list[Member]:
     return [Member(one.label, one.text, round(one.weight * factor), one.rank + shift) for one in members]
-
-
-def _order(member: Member) -> tuple[float, bytes, str]:
-    return member.rank, member.text, member.label

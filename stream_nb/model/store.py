@@ -1,13 +1,13 @@
 """All that a model has learned: its counts and sample, under its half-life and its cap."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from stream_nb.errors import FormatError, InputError
 from stream_nb.kernels.counting import MESSAGES, OCCURRENCES
-from stream_nb.kernels.jit import Ints
+from stream_nb.kernels.jit import Ints, Rows
 from stream_nb.model.counts import NOT_LEARNED, Counts
 from stream_nb.model.decay import FADED, ONE, Decay
 from stream_nb.model.eviction import after_eviction
@@ -51,17 +51,25 @@ class Store:
                 if counts.classes is not classes:  # also after an eviction, which may renumber them
                     columns, classes = counts.admit(distinct), counts.classes
                 own = slice(done, done := done + len(features.ends))
-                counts.count(features, columns[numbers[own]], self.unit)
+                texts, offered = prepared[own], []
                 if self.sample.size:
-                    own_names = map(names.__getitem__, numbers[own].tolist())
-                    self.sample.offer(prepared[own], own_names, self.unit, self.decay.half_lives(self.clock))
-                self._advance(len(features.ends))
-                self._keep_to_cap()
+                    chosen = self.sample.candidates(texts, self.decay.half_lives(self.clock))
+                    pairs = zip(chosen, numbers[own][chosen].tolist(), strict=True)
+                    offered = [(texts[at], names[number]) for at, number in pairs]
+                counts.count(features, columns[numbers[own]], self.unit)
+                self.after_counting(len(texts), offered)
         except KeyboardInterrupt:  # keep the messages that were counted, and no trace of the rest
             counts.rebuild(counts.table())
             raise
         if self.decay.half_life:
             counts.free_empty_rows_and_columns()
+
+    def after_counting(self, messages: int, offered: Sequence[tuple[bytes, str]]) -> None:
+        """`offered` has the prepared texts and class names that may join the sample."""
+        if offered:
+            self.sample.offer(offered, self.unit, self.decay.half_lives(self.clock))
+        self._advance(messages)
+        self._keep_to_cap()
 
     def unlearn(self, texts: list[str], labels: list[Any]) -> None:
         """Exact, unless something has faded or been evicted. Then it takes what is left of the messages."""
@@ -109,6 +117,10 @@ class Store:
         shift = self.decay.half_lives(table.clock) - self.decay.half_lives(self.clock)
         self.sample.add(rescaled(table.members, factor, shift))
         self._keep_to_cap()
+
+    def look_up(self, prepared: list[bytes]) -> tuple[Features, Rows]:
+        features = self.extractor.split(prepared)
+        return features, self.counts.vocabulary.rows(features.buffer, features.spans, admit=False)
 
     def table(self, *, with_sample: bool = True) -> CountTable:
         has_clock = self.decay.half_life or self.sample.size

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.kernels.jit import PADDING, Bytes, Flags, Floats, Ints, Octets, Rows
-from stream_nb.kernels.table import SEEDS, place
+from stream_nb.kernels.jit import PADDING, Bytes, Flags, Floats, Ints, Rows
+from stream_nb.kernels.table import BUCKET, HEAD_BYTES, SEEDS, Table, fill_slots, place
 from stream_nb.model.growth import enlarged, grown
 
 _FIRST_CAPACITY = 8000
@@ -19,26 +19,32 @@ class Vocabulary:
 
     def __init__(self, capacity: int = 0) -> None:
         capacity = max(capacity, _FIRST_CAPACITY)
-        self.size = 1  # rows in use
+        self._size = np.ones(1, np.int64)  # kernels keep it, so that Ctrl-C cannot leave it behind
         self._seeds = np.frombuffer(secrets.token_bytes(8 * SEEDS), np.uint64).copy()
         self._arena = np.zeros(8 * capacity, np.uint8)
-        self._slots, self._heads, self._offsets = _empty_table(capacity)
+        self._slots, self._heads = _empty_slots(capacity), np.zeros((capacity, 2), np.uint64)
+        self._offsets = np.zeros(capacity + 1, np.int64)
+
+    @property
+    def size(self) -> int:
+        """The rows in use."""
+        size: int = self._size.item()
+        return size
 
     @property
     def capacity(self) -> int:
         return len(self._heads)
 
+    @property
+    def table(self) -> Table:
+        return self._slots, self._heads, self._offsets, self._arena, self._seeds, self._size
+
     def rows(self, buffer: Bytes, spans: Ints, *, admit: bool) -> Rows:
         """The row of each span of the buffer. With `admit`, unknown features get new rows."""
         rows, done = np.empty(len(spans) // 2, np.uint32), 0
-        while True:
-            table = self._slots, self._heads, self._offsets
-            done, self.size = place(
-                buffer, spans, rows, done, *table, self._arena, self.size, self._seeds, admit
-            )
-            if done == len(rows):
-                return rows
+        while (done := place(buffer, spans, rows, done, admit, self.table)) < len(rows):
             self._grow()
+        return rows
 
     def features(self, chosen: Flags) -> tuple[Bytes, Ints]:
         """The bytes of the chosen rows, end to end, and the length of each."""
@@ -57,7 +63,13 @@ class Vocabulary:
 
     def lots(self, rows: Rows) -> Floats:
         """For each row, a number from 0 to 1 that depends only on its first bytes."""
-        stirred = (self._heads[rows, 0] * _STIRRER ^ self._heads[rows, 1]) * _STIRRER
+        first, second = self._heads.take(rows, axis=0).T
+        long = np.flatnonzero(second >> np.uint64(63))  # whose heads depend on the seeds
+        octets = np.ndarray(len(self._arena) - 7, np.uint64, self._arena, strides=1)
+        second[long] = octets[self._offsets[rows[long]] + 8] & np.uint64((1 << 56) - 1) | np.uint64(
+            HEAD_BYTES + 1 << 56
+        )
+        stirred = (first * _STIRRER ^ second) * _STIRRER
         lots: Floats = (stirred ^ stirred >> np.uint64(32)) * _STIRRER / 2**64
         return lots
 
@@ -76,16 +88,20 @@ class Vocabulary:
         if self.size < self.capacity:
             self._arena = enlarged(self._arena, grown(len(self._arena)))
             return
-        # Each feature is admitted again from its place in the arena, to the same place and row.
-        table = _empty_table(grown(self.capacity, small=100_000))  # a hash table touches all its room
-        spans, rows = spans_between(self._offsets[1:]), np.empty(self.size - 1, np.uint32)
-        place(self._arena, spans, rows, 0, *table, self._arena, 1, self._seeds, True)
-        self._slots, self._heads, self._offsets = table
+        capacity = grown(self.capacity, small=100_000)  # a hash table touches all its room
+        slots = _empty_slots(capacity)
+        fill_slots(slots, self._heads, self.size, self._seeds)
+        self._slots, self._heads, self._offsets = (
+            slots,
+            enlarged(self._heads, capacity),
+            enlarged(self._offsets, capacity + 1),
+        )
 
 
-def _empty_table(capacity: int) -> tuple[Rows, Octets, Ints]:
-    slots = np.zeros(2 << capacity.bit_length(), np.uint32)  # at most half full
-    return slots, np.zeros((capacity, 2), np.uint64), np.zeros(capacity + 1, np.int64)
+def _empty_slots(capacity: int) -> Rows:
+    """At most half full, and placed so that no bucket spans two lines of the cache."""
+    room = np.zeros((2 << capacity.bit_length()) + BUCKET, np.uint32)
+    return room[-room.ctypes.data // room.itemsize % BUCKET :][: len(room) - BUCKET]
 
 
 def _split_at(keys: NDArray[Any], rank: int) -> tuple[Ints, Ints]:

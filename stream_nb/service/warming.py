@@ -20,7 +20,7 @@ def compile_kernels() -> None:
         model = TextClassifier("vote", ngram_range=(1, 2), min_df=2).partial_fit(["warm up"], ["a"])
         model.predict(["warm up"])
         model.merge(model)
-        TextClassifier("stack").partial_fit(["warm", "up"] * 2, ["a", "b"] * 2).predict(["warm up"])
+        TextClassifier("stack").partial_fit(["warm", "up"] * 5, ["a", "b"] * 5).predict(["warm up"])
         WordCounts.of([Seen("warm up")])
         ledger, (keys, numbers) = Entries(1), numbered_keys(hashes(["id"]))
         entries, _ = ledger.of(keys)

@@ -4,14 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from stream_nb.errors import InputError
-from stream_nb.kernels.jit import Bytes, Ints
-from stream_nb.kernels.words import SEPARATOR
+from stream_nb.kernels.jit import PADDING, Bytes, Ints
+from stream_nb.kernels.scanning import SEPARATOR
+from stream_nb.model.ahead import ahead
 from stream_nb.model.inputs import describe
 
-_SEPARATOR = bytes([SEPARATOR])
+SEPARATOR_BYTE, _PADDING = bytes([SEPARATOR]), bytes(PADDING)
 # Small enough that a chunk's working arrays stay in the processor's cache.
 _CHUNK_BYTES = 1 << 17
 
@@ -47,21 +46,23 @@ class Extractor(ABC):
     def feature_of(self, phrase: str) -> bytes:
         """The one feature that all of a phrase's words make."""
 
-    def chunks(self, prepared: list[bytes], most: int = 1 << 30) -> Iterator[Features]:
-        step = min(len(prepared) // (sum(map(len, prepared)) // _CHUNK_BYTES + 1) + 1, most)
-        return (self.split(prepared[first : first + step]) for first in range(0, len(prepared), step))
+    def chunks(self, prepared: list[bytes]) -> Iterator[Features]:
+        return ahead(self.split, chunked(prepared))
 
     def extract(self, texts: list[str]) -> Iterator[Features]:
         """The features of the texts, a chunk at a time. Bad input raises at once, before any chunk."""
         return self.chunks(self.prepare(texts))
 
 
+def chunked(prepared: list[bytes], most: int = 1 << 30) -> list[list[bytes]]:
+    if len(prepared) == 1:
+        return [prepared]
+    step = min(len(prepared) // (sum(map(len, prepared)) // _CHUNK_BYTES + 1) + 1, most)
+    return [prepared[first : first + step] for first in range(0, len(prepared), step)]
+
+
 def joined(prepared: list[bytes]) -> bytes:
-    return _SEPARATOR.join([b"", *prepared, b""])
-
-
-def as_bytes(data: bytes) -> Bytes:
-    return np.frombuffer(data, np.uint8)
+    return SEPARATOR_BYTE.join([b"", *prepared, _PADDING])
 
 
 def not_strings(texts: list[Any]) -> InputError:

@@ -3,14 +3,15 @@
 import functools
 import re
 import unicodedata
+from itertools import chain
 
 import numpy as np
 
 from stream_nb.kernels import rich
 from stream_nb.kernels.jit import Bytes
-from stream_nb.kernels.words import SEPARATOR
+from stream_nb.kernels.lowering import AWKWARD, LENGTH_SHIFT, MAY_BE_MAIL, NEEDS_SHIFT, UNSEEN, lower_texts
 from stream_nb.model.features import mail
-from stream_nb.model.features.base import Extractor, Features, as_bytes, joined, not_strings
+from stream_nb.model.features.base import SEPARATOR_BYTE, Extractor, Features, joined, not_strings
 
 MAX_TEXT_BYTES = 20_000
 
@@ -30,19 +31,29 @@ _INVISIBLE = re.compile(
 _UNSPACED = (0x0E00, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100), (0x3400, 0xA000), (0xF900, 0xFB00)
 _FIRST_OF_LATER_HAN = 0x20000
 
+_FEW_TEXTS, _TEXTS_AT_ONCE = 8, 500
+# What `_plain` makes of each character, for the kernel. It fills as they come, but for its last entry.
+_FORMS = np.full(_FIRST_OF_LATER_HAN + 1, UNSEEN << NEEDS_SHIFT, np.uint64)
+_FORMS[-1] = AWKWARD << NEEDS_SHIFT
+
 
 class Rich(Extractor):
     def prepare(self, texts: list[str]) -> list[bytes]:
         try:
-            return [_sections(text) if mail.is_mail(text) else _plain(text) for text in texts]
+            if len(texts) < _FEW_TEXTS:
+                return list(map(_prepared, texts))
+            parts = (texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE))
+            return list(chain.from_iterable(map(_all_prepared, parts)))
         except TypeError:
             raise not_strings(texts) from None
 
     def could_prepare(self, stored: list[bytes]) -> bool:
-        return not any(SEPARATOR in text for text in stored)
+        return not any(SEPARATOR_BYTE in text for text in stored)
 
     def split(self, prepared: list[bytes]) -> Features:
-        return Features(*rich.split_rich(as_bytes(joined(prepared)), len(prepared), _sorts()))
+        ends = np.empty(len(prepared), np.int64)
+        buffer, spans, groups = rich.split_rich(joined(prepared), ends, sorts())
+        return Features(buffer, spans, ends, groups)
 
     def feature_of(self, phrase: str) -> bytes:
         names = self.split(self.prepare([phrase])).names()
@@ -52,6 +63,43 @@ class Rich(Extractor):
 def is_word(feature: bytes) -> bool:
     """One word or mark of a body."""
     return feature.rfind(rich.BODY) == 0
+
+
+def _prepared(text: str) -> bytes:
+    return _sections(text) if mail.is_mail(text) else _plain(text)
+
+
+def _all_prepared(texts: list[str]) -> list[bytes]:
+    try:
+        packed, needs = joined(list(map(str.encode, texts))), np.empty(len(texts), np.uint8)
+    except UnicodeEncodeError:
+        return list(map(_prepared, texts))
+    lowered = lower_texts(packed, _FORMS, MAX_TEXT_BYTES, needs)
+    if unseen := np.flatnonzero(needs & UNSEEN).tolist():
+        codes = np.unique(np.frombuffer("".join([texts[at] for at in unseen]).encode("utf-32-le"), "<u4"))
+        codes = codes[_FORMS.take(codes, mode="clip") == UNSEEN << NEEDS_SHIFT]
+        _FORMS[codes] = [_form(chr(code)) for code in codes.tolist()]
+        lowered = lower_texts(packed, _FORMS, MAX_TEXT_BYTES, needs)
+    prepared, needy = lowered.tobytes().split(SEPARATOR_BYTE)[:-1], np.flatnonzero(needs)
+    for at, need in zip(needy.tolist(), needs[needy].tolist(), strict=True):
+        if need != MAY_BE_MAIL or mail.is_mail(texts[at]):
+            prepared[at] = _prepared(texts[at])
+    return prepared
+
+
+def _form(character: str) -> int:
+    """AWKWARD if it grows, or if what it becomes may depend on its neighbours."""
+    form, visible = _plain(character), _INVISIBLE.sub("", character)
+    parts = unicodedata.normalize("NFKD", visible)
+    # Only marks, Hangul's vowels and final letters, and some later scripts' letters join what precedes them.
+    may_join = bool(parts) and (
+        unicodedata.category(parts[0])[0] == "M"
+        or "\u1160" <= parts[0] <= "\u11ff"
+        or (parts[0] > "\uffff" and unicodedata.category(parts[0])[0] == "L")
+    )
+    if may_join or "\N{GREEK CAPITAL LETTER SIGMA}" in parts or len(form) > len(character.encode()):
+        return AWKWARD << NEEDS_SHIFT
+    return len(form) << LENGTH_SHIFT | int.from_bytes(form, "little")
 
 
 def _plain(text: str, most: int = MAX_TEXT_BYTES) -> bytes:
@@ -74,13 +122,13 @@ def _sections(text: str) -> bytes:
 
 
 @functools.cache
-def _sorts() -> Bytes:
+def sorts() -> Bytes:
     """By code point. The last entry stands for all later ones."""
     of_category = dict.fromkeys("LNM", rich.LETTER) | dict.fromkeys("PS", rich.MARK)
     categories = (unicodedata.category(chr(code))[0] for code in range(_FIRST_OF_LATER_HAN + 1))
-    sorts = np.array([of_category.get(category, rich.BLANK) for category in categories], np.uint8)
-    sorts[ord("_")] = rich.LETTER
+    table = np.array([of_category.get(category, rich.BLANK) for category in categories], np.uint8)
+    table[ord("_")] = rich.LETTER
     for start, stop in *_UNSPACED, (_FIRST_OF_LATER_HAN, None):
-        script = sorts[start:stop]
+        script = table[start:stop]
         script[script == rich.LETTER] = rich.UNSPACED
-    return sorts
+    return table

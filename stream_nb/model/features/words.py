@@ -8,7 +8,7 @@ import numpy as np
 from stream_nb.kernels.jit import Rows
 from stream_nb.kernels.ngrams import join_words
 from stream_nb.kernels.words import NOT_IN_PLACE, WORD_KIND, split_words
-from stream_nb.model.features.base import Extractor, Features, as_bytes, joined, not_strings
+from stream_nb.model.features.base import Extractor, Features, joined, not_strings
 from stream_nb.model.vocabulary import Vocabulary, pack_names
 
 
@@ -52,18 +52,19 @@ class Words(Extractor):
 
 
 def _words(prepared: list[bytes]) -> Features:
-    features = Features(*split_words(as_bytes(joined(prepared)), len(prepared), _folds()))
-    if len(features.ends) < len(prepared):  # a capital, such as a sigma, that the kernel cannot lower
+    ends = np.empty(len(prepared), np.int64)
+    buffer, spans = split_words(joined(prepared), ends, folds())
+    if not len(spans) and ends[0] < 0:  # a capital, such as a sigma, that the kernel cannot lower
         return _words([text.decode().lower().encode() for text in prepared])
-    return features
+    return Features(buffer, spans, ends)
 
 
 @functools.cache
-def _folds() -> Rows:
+def folds() -> Rows:
     """From this interpreter's own idea of case, and of the letters and digits that a regex takes as words."""
     codes = np.arange(sys.maxunicode + 1, dtype=np.uint32)
     characters = codes.view("U1")
-    folds = codes * np.strings.isalnum(characters)
+    table = codes * np.strings.isalnum(characters)
     for capital in characters[np.strings.istitle(characters)].tolist():
         lower = capital.lower()
         if (
@@ -71,7 +72,7 @@ def _folds() -> Rows:
             or len(lower.encode()) != len(capital.encode())
             or f"a{capital}".lower()[1:] != lower
         ):
-            folds[ord(capital)] = NOT_IN_PLACE
+            table[ord(capital)] = NOT_IN_PLACE
         else:
-            folds[ord(capital)] = ord(lower) * lower.isalnum()
-    return folds
+            table[ord(capital)] = ord(lower) * lower.isalnum()
+    return table

@@ -24,22 +24,26 @@ class Weights:
         self._formula, self._field = formula, field
         self._classes: Classes | None = None
 
-    def fit(self, view: View) -> None:
+    def fitted_to(self, view: View) -> tuple[Ints, Floats]:
+        """The tick of each row's weights, and the weights."""
+        counts = view.counts
         if self._classes is not view.classes:  # also after rows were freed, which renumbers them
             self._weighed, self._weights = np.zeros(0, np.int64), np.zeros(0)
             self._classes = view.classes
-        self._weighed = at_least(self._weighed, len(view.counts.stamps))
-        self._weights = at_least(self._weights, len(view.counts.cells) + len(view.columns))
+        if len(self._weighed) < len(counts.stamps) or len(self._weights) <= len(counts.cells):
+            self._weighed = at_least(self._weighed, len(counts.stamps))
+            self._weights = at_least(self._weights, len(counts.cells) + len(view.columns))
+        return self._weighed, self._weights
 
-    def add(self, view: View, rows: Rows, ends: Ints, terms: Floats, scores: Floats) -> None:
+    def add(self, view: View, rows: Rows, ends: Ints, terms: tuple[Floats, Floats], scores: Floats) -> None:
         """Add to these messages' scores."""
-        counts, weights = view.counts, self._weights
-        layout = counts.tags, counts.blocks, counts.stamps
         # Bernoulli's weights depend on the class's messages, and so last for one tick.
         oldest = view.tick if self._formula == scoring.BERNOULLI else view.smoothed_since
-        formula = self._formula, self._field, view.smoothing, oldest
-        scoring.refresh_weights(rows, *formula, counts.totals, counts.cells, *layout, self._weighed, weights)
-        scoring.score_messages(rows, ends, *layout, weights, view.columns, terms, scores)
+        formula, state = (
+            (self._formula, self._field, view.smoothing, oldest),
+            (view.counts.layout, *self.fitted_to(view)),
+        )
+        scoring.score_messages(rows, ends, *formula, *state, view.columns, *terms, scores)
 
 
 class ClassicRule(ABC):
@@ -62,13 +66,9 @@ class ClassicRule(ABC):
         view = self.view
         if self._tick == view.tick:
             return
-        for weights in self.weights:
-            weights.fit(view)
-        self.terms = np.zeros((2, len(view.labels)))
-        self.terms[scoring.PER_KNOWN], unknown = self._feature_terms()
-        if view.smooths_unseen:
-            self.terms[scoring.PER_UNKNOWN] = unknown
-        self.base = view.log_priors if self.has_prior else np.zeros(len(view.labels))
+        known, unknown = self._feature_terms()
+        self.terms = known, unknown if view.smooths_unseen else view.zeros
+        self.base = view.log_priors() if self.has_prior else view.zeros
         if self.absent is not None:
             self.base = self.base + self.absent
         self._tick = view.tick
@@ -90,7 +90,7 @@ class Multinomial(ClassicRule):
         super().__init__(view, Weights(scoring.MULTINOMIAL, view.field))
 
     def _feature_terms(self) -> tuple[Floats, Floats]:
-        term = -log_denominator(self.view, self.view.totals(self.view.field))
+        term = log_denominator(self.view, self.view.by_column, self.view.field, sign=-1)
         return term, term
 
 
@@ -104,7 +104,8 @@ class Fusion(ClassicRule):
 
     def _feature_terms(self) -> tuple[Floats, Floats]:
         view = self.view
-        term = -log_denominator(view, view.totals(view.field) + view.totals(MESSAGES), copies=2)
+        both = view.by_column[:, [view.field]] + view.by_column[:, [MESSAGES]]
+        term = log_denominator(view, both, 0, copies=2, sign=-1)
         return term, term
 
 
@@ -116,8 +117,8 @@ class Complement(ClassicRule):
         super().__init__(view, Weights(scoring.COMPLEMENT, view.field))
 
     def _feature_terms(self) -> tuple[Floats, Floats]:
-        totals = self.view.totals(self.view.field)
-        term = log_denominator(self.view, np.add.reduce(totals) - totals)
+        totals = self.view.by_column
+        term = log_denominator(self.view, np.add.reduce(totals) - totals, self.view.field)
         return term, term
 
     def contributions(self, bag: Bag) -> Floats:
@@ -141,6 +142,10 @@ class Bernoulli(ClassicRule):
         return -np.log1p(messages), -np.log(messages + 2)
 
 
-def log_denominator(view: View, totals: Ints, *, copies: int = 1) -> Floats:
-    """log((totals + alpha·V) / alpha), for a vocabulary with this many copies of each feature."""
-    return np.log(totals / view.smoothing + copies * max(view.features, 1))
+def log_denominator(view: View, totals: Ints, field: int, *, copies: int = 1, sign: int = 1) -> Floats:
+    """log((total + alpha·V) / alpha), from totals by column, and this many copies of each feature."""
+    logs = np.empty(len(totals))
+    scoring.log_totals(
+        totals, field, view.columns, view.smoothing, float(copies * (view.features or 1)), sign, logs
+    )
+    return logs

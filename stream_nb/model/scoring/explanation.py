@@ -70,7 +70,7 @@ def _verdict(scoring: str, labels: list[Label], probabilities: Floats, bag: Bag)
 
 def _explained(rule: ClassicRule, bag: Bag, probabilities: Floats | None = None) -> Explanation:
     rule.catch_up()
-    parts = {"prior": _as_shares(rule.view.log_priors)} if rule.has_prior else {}
+    parts = {"prior": _as_shares(rule.view.log_priors())} if rule.has_prior else {}
     if rule.absent is not None:
         parts["absent"] = rule.absent
     return _summed(rule.name, rule.view.labels, bag, parts, rule.contributions(bag), probabilities)

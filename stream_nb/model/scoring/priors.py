@@ -12,10 +12,7 @@ from stream_nb.model.settings import ModelSettings
 logger = logging.getLogger("stream_nb")
 
 
-def log_priors(priors: str | dict[str, float], labels: list[Label], messages: Ints) -> Floats:
-    """They lack a term that is the same for every class, which scoring has no need of."""
-    if priors == "learned":
-        return np.log(messages)
+def chosen_log_priors(priors: str | dict[str, float], labels: list[Label], messages: Ints) -> Floats:
     if isinstance(priors, str):
         return np.zeros(len(labels))
     shares: Floats = np.array([priors.get(class_name(label), 0.0) for label in labels])

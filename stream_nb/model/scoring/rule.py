@@ -7,8 +7,9 @@ import numpy as np
 
 from stream_nb.kernels.jit import Floats, Ints, Rows
 from stream_nb.kernels.scoring import softmax
+from stream_nb.model.ahead import ahead
 from stream_nb.model.coverage import scored_words
-from stream_nb.model.features.base import Features
+from stream_nb.model.features.base import Features, chunked
 from stream_nb.model.labels import UNSURE, Label
 from stream_nb.model.scoring.classic import Bernoulli, ClassicRule, Complement, Fusion, Multinomial
 from stream_nb.model.scoring.view import View
@@ -56,40 +57,43 @@ class Rule:
     """By default it is the view's own. A view for a combination can serve every rule at once."""
 
     def __init__(self, view: View, scoring: str | None = None) -> None:
-        self.view, scoring = view, scoring or view.settings.scoring
-        self._combine = _COMBINATIONS.get(scoring)
-        self.stack = Stack(view) if scoring == "stack" else None
-        classic = [Multinomial, Bernoulli] if self._combine else [] if self.stack else [_CLASSIC[scoring]]
-        self.members = [make(view) for make in classic]
+        self.view, self._scoring = view, scoring or view.settings.scoring
+        self.stack = Stack(view) if self._scoring == "stack" else None
+        self.members: list[ClassicRule] = []
+        if self._scoring in _COMBINATIONS:
+            self.members = [Multinomial(view), Bernoulli(view)]
+        elif not self.stack:
+            self.members = [_CLASSIC[self._scoring](view)]
 
     def score(self, texts: list[str], *, counts_words: bool = False) -> Scores:
-        view, extractor = self.view, self.view.store.extractor
-        prepared = extractor.prepare(texts)
+        view = self.view
+        prepared = view.store.extractor.prepare(texts)
         view.catch_up()
         for member in [self.stack] if self.stack else self.members:
             member.catch_up()
-        outputs = [np.zeros((len(texts), len(view.labels))) for _ in range(len(self.members) or 1)]
-        done = words = known_words = 0
-        for features in extractor.chunks(
-            prepared, self.stack.evidence.most_messages if self.stack else len(texts) + 1
-        ):
-            rows = view.counts.vocabulary.rows(features.buffer, features.spans, admit=False)
-            own = [output[done : done + len(features.ends)] for output in outputs]
+        probabilities, done, words, known_words = np.zeros((len(texts), len(view.labels))), 0, 0, 0
+        chunks = chunked(prepared, self.stack.evidence.most_messages if self.stack else len(texts) + 1)
+        for features, rows in ahead(view.store.look_up, chunks):
+            own = probabilities[done : (done := done + len(features.ends))]
             if self.stack:
-                self.stack.score(features, rows, *own)
+                self.stack.score(features, rows, own)
+            elif len(self.members) == 1:
+                self._classic(self.members[0], features, rows, own)
             else:
-                self._classic(features, rows, own)
+                self._combined(features, rows, own)
             if counts_words:
                 found, known = scored_words(view.counts, features, rows)
                 words, known_words = words + found, known_words + known
-            done += len(features.ends)
-        probabilities = self._combine(*outputs) if self._combine else outputs[0]
         return Scores(view.labels, probabilities, words, known_words, view.thresholds)
 
-    def _classic(self, features: Features, rows: Rows, outputs: list[Floats]) -> None:
-        """Write each member's probabilities."""
-        for member, scores in zip(self.members, outputs, strict=True):
-            for weights in member.weights:
-                selected, ends = self.view.selected(features, rows, once=weights.is_binary)
-                weights.add(self.view, selected, ends, member.terms, scores)
-            softmax(scores, member.base)
+    def _classic(self, member: ClassicRule, features: Features, rows: Rows, scores: Floats) -> None:
+        for weights in member.weights:
+            selected, ends = self.view.selected(features, rows, once=weights.is_binary)
+            weights.add(self.view, selected, ends, member.terms, scores)
+        softmax(scores, member.base)
+
+    def _combined(self, features: Features, rows: Rows, probabilities: Floats) -> None:
+        each = np.zeros((len(self.members), *probabilities.shape))
+        for member, scores in zip(self.members, each, strict=True):
+            self._classic(member, features, rows, scores)
+        probabilities[:] = _COMBINATIONS[self._scoring](*each)

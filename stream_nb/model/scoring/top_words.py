@@ -17,7 +17,7 @@ def top_words(view: View, most: int) -> dict[Label, list[tuple[str, float]]]:
     if view.settings.scoring == "bernoulli":
         field, denominators = MESSAGES, np.log(view.messages / view.smoothing + 2)
     else:
-        field, denominators = view.field, log_denominator(view, view.totals(view.field))
+        field, denominators = view.field, log_denominator(view, view.by_column, view.field)
     rows, cells = counts.filled_cells()
     is_kept = view.kept_rows()[rows] & (counts.vocabulary.kinds(rows) != STEM)  # a stem would repeat its word
     rows, cells = rows[is_kept].astype(np.uint32), cells[is_kept]

@@ -8,14 +8,14 @@ import numpy as np
 from stream_nb.errors import NotReadyError
 from stream_nb.kernels.counting import MESSAGES, OCCURRENCES
 from stream_nb.kernels.jit import Flags, Floats, Ints, Rows
-from stream_nb.kernels.scoring import distinct_rows
+from stream_nb.kernels.scoring import distinct_rows, log_totals
 from stream_nb.kernels.tallying import sum_rows
 from stream_nb.model.features.base import Features
 from stream_nb.model.features.sets import phrase_of
 from stream_nb.model.growth import at_least
 from stream_nb.model.labels import Classes, class_name
 from stream_nb.model.scoring.mask import has_mask
-from stream_nb.model.scoring.priors import log_priors, warn_of_misspelling
+from stream_nb.model.scoring.priors import chosen_log_priors, warn_of_misspelling
 from stream_nb.model.scoring.tally import Tally
 from stream_nb.model.settings import ModelSettings
 from stream_nb.model.store import Store
@@ -46,6 +46,7 @@ class View:
         self.smooths_unseen = settings.unseen == "smoothed"
         self.classes: Classes | None = None
         self.tick = -1
+        self.kept: Flags | None = None
         self._seen = np.zeros(0, np.bool_)
         self._tally = None
         reads_presence = settings.scoring not in ("multinomial", "complement", "stack")
@@ -57,11 +58,12 @@ class View:
         counts = self.counts
         if self.tick == counts.tick:
             return
-        if not counts.classes:
+        if not counts.classes.labels:
             raise NotReadyError("the model has learned nothing yet: call partial_fit first")
         if self.classes is not counts.classes:
             self.columns: Ints = np.array(counts.classes.sorted_columns(), np.int64)
             self.labels = [counts.classes.labels[column] for column in self.columns]
+            self.zeros = np.zeros(len(self.labels))
             warn_of_misspelling(self.settings, self.labels)
             least = self.settings.thresholds
             self.thresholds = (
@@ -70,22 +72,32 @@ class View:
             self.classes = counts.classes
         if self.smoothing != self.settings.alpha * self.store.unit:  # it follows the unit, under a half-life
             self.smoothing, self.smoothed_since = self.settings.alpha * self.store.unit, counts.tick
-        totals = counts.totals.take(self.columns, axis=0)
-        self.messages: Ints = totals[:, MESSAGES]
-        self.log_priors = log_priors(self.settings.priors, self.labels, self.messages)
-        self.kept: Flags | None = None
         if self._tally:
             self._tally.catch_up(counts, self.store.unit)
-            totals = self._tally.totals.take(self.columns, axis=0)
-            self.features, self.kept = self._tally.features, self._tally.kept
+            self.by_column, self.features, self.kept = (
+                self._tally.totals,
+                self._tally.features,
+                self._tally.kept,
+            )
         else:
-            self.features = counts.live_features
-        self._totals = totals
+            self.by_column, self.features = counts.totals, counts.live_features
         self.tick = counts.tick
 
+    @property
+    def messages(self) -> Ints:
+        return self.counts.totals[:, MESSAGES].take(self.columns)
+
     def totals(self, field: int) -> Ints:
-        """Each class's sum of this field over the kept features."""
-        return self._totals[:, field]
+        """Each class's sum of this field over the kept features. `by_column` has all, by column."""
+        return self.by_column[:, field].take(self.columns)
+
+    def log_priors(self) -> Floats:
+        """They lack a term that is the same for every class, which scoring has no need of."""
+        if self.settings.priors != "learned":
+            return chosen_log_priors(self.settings.priors, self.labels, self.messages)
+        logs = np.empty(len(self.labels))
+        log_totals(self.counts.totals, MESSAGES, self.columns, 1.0, 0.0, 1, logs)
+        return logs
 
     def log_all_absent(self) -> Floats:
         assert self._tally is not None

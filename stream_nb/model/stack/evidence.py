@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from stream_nb.kernels.counting import MESSAGES
-from stream_nb.kernels.evidence import sum_evidence
+from stream_nb.kernels.evidence import CLASS_SIZES, KINDS, MEASURES, sum_evidence
 from stream_nb.kernels.jit import Bytes, Floats, Ints, Rows
-from stream_nb.kernels.rich import WORDS
+from stream_nb.kernels.rich import GROUPS, WORDS
+from stream_nb.kernels.stacking import INPUTS, TRAITS, scale_evidence
 from stream_nb.model.features.base import Features
-from stream_nb.model.growth import at_least
 from stream_nb.model.store import Store
 
 _NONE_LEFT_OUT = np.zeros((0, 2), np.int64)
-_MOST_SCORES_A_CHUNK = 8000  # each has dozens of inputs
+_MOST_SCORES_A_CHUNK = 2000  # each has dozens of inputs
 
 
 class Evidence:
@@ -19,14 +18,16 @@ class Evidence:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._met: Bytes = np.zeros(0, np.uint8)
+        self._met: Rows = np.zeros(0, np.uint32)
 
     @property
     def most_messages(self) -> int:
-        return _MOST_SCORES_A_CHUNK // len(self._store.counts.classes)
+        return _MOST_SCORES_A_CHUNK // len(self._store.counts.totals)
 
-    def log_messages(self) -> Floats:
-        return np.log1p(self._store.counts.totals[:, MESSAGES] / self._store.unit)
+    def met(self) -> Rows:
+        if len(self._met) < (size := len(self._store.counts.stamps)):
+            self._met = np.zeros(size, np.uint32)
+        return self._met
 
     def sums(
         self,
@@ -37,13 +38,30 @@ class Evidence:
         *,
         as_parts: bool = False,
     ) -> tuple[Floats, Floats]:
-        """With `as_parts`, these are parts of the last message, and are measured as it was."""
-        counts = self._store.counts
-        self._met = at_least(self._met, len(counts.stamps))
+        """And the sizes. With `as_parts`, these are parts of the last message, and are measured as it was."""
+        counts, classes = self._store.counts, len(self._store.counts.totals)
         if not as_parts:
-            self._class_sizes = np.empty((2, len(counts.totals)))
-        layout = float(self._store.unit), counts.totals, counts.cells, counts.tags, counts.blocks
-        return sum_evidence(rows, groups, ends, left_out, *layout, self._met, self._class_sizes, as_parts)
+            self._class_sizes = np.empty((classes, CLASS_SIZES))
+        found = np.zeros((len(ends), classes, GROUPS, KINDS)), np.zeros((len(ends), GROUPS, MEASURES))
+        sum_evidence(
+            rows,
+            groups,
+            ends,
+            left_out,
+            self._store.unit,
+            counts.layout,
+            self.met(),
+            self._class_sizes,
+            as_parts,
+            *found,
+        )
+        return found
+
+    def inputs(self, sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+        """By message, column and weight; and the messages' traits."""
+        found = np.empty((len(sums), sums.shape[1], INPUTS + 1)), np.empty((len(sums), TRAITS))
+        scale_evidence(sums, sizes, self._store.counts.totals, self._store.unit, *found)
+        return found
 
 
 def groups_of(features: Features) -> Bytes:

@@ -10,9 +10,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from stream_nb.kernels.counting import MESSAGES
-from stream_nb.kernels.evidence import FEATURES, INPUTS, TRAITS, UNKNOWN, scale_evidence
+from stream_nb.kernels.evidence import FEATURES, UNKNOWN
 from stream_nb.kernels.jit import Floats, Ints
 from stream_nb.kernels.rich import RUNS
+from stream_nb.kernels.stacking import INPUTS, TRAITS
+from stream_nb.model.ahead import ahead
+from stream_nb.model.features.base import chunked
 from stream_nb.model.labels import class_name
 from stream_nb.model.sample import Member
 from stream_nb.model.stack.defaults import STARTING
@@ -83,17 +86,16 @@ def trial_of(store: Store) -> Trial:
     width = min(len(names), _MOST_RIVALS)
     inputs, traits = np.empty((len(texts), width, INPUTS + 1), np.float32), np.empty((len(texts), TRAITS))
     rivals, done = np.empty((len(texts), width), np.int64), 0
-    for features in store.extractor.chunks(texts, evidence.most_messages) if texts else ():
+    starting = np.array([*STARTING.weights[:-1], 0])
+    for features, rows in ahead(store.look_up, chunked(texts, evidence.most_messages)) if texts else ():
         own = slice(done, done := done + len(features.ends))
-        rows = counts.vocabulary.rows(features.buffer, features.spans, admit=False)
         sums, sizes = evidence.sums(rows, groups_of(features), features.ends, left_out[own])
-        found, traits[own] = scale_evidence(sums, sizes)
+        found, traits[own] = evidence.inputs(sums, sizes)
         # A message none of whose pairs of words was ever seen is likely to be junk, which teaches nothing.
         runs, unknown_runs = sizes[:, RUNS, FEATURES], sizes[:, RUNS, UNKNOWN]
         importance[own][(runs == unknown_runs) & (runs > _FEW_RUNS)] *= _JUNK_IMPORTANCE
-        rivals[own] = _rivals(found @ STARTING.weights[:-1], left_out[own, 0], width)
-        inputs[own, :, :-1] = found[np.arange(len(found))[:, None], rivals[own]]
-    inputs[:, :, -1] = evidence.log_messages()[rivals]
+        rivals[own] = _rivals(found @ starting, left_out[own, 0], width)
+        inputs[own] = found[np.arange(len(found))[:, None], rivals[own]]
     cases = Cases(inputs, traits, bias_rows[rivals], importance)
     return Trial(cases, biased, store.clock, float(messages.sum() / store.unit), len(members))
 
@@ -103,17 +105,17 @@ def _left_out(store: Store, members: list[Member]) -> tuple[list[bytes], Ints, F
 
     A stream meets the first copy of a message without any other, and the later ones with. So do these.
     """
-    classes, messages, unit = store.counts.classes, store.counts.totals[:, MESSAGES].tolist(), store.unit
-    texts, left_out, importance = [], [], []
-    for member in members if len(classes) > 1 else ():
-        if member.label in classes:
-            column, repeats = classes.column(member.label), member.weight / unit - 1
-            for weight, worth in (member.weight, min(repeats + 1, 1)), (unit, min(repeats, _MOST_REPEATS)):
-                if worth > 0 and weight < messages[column] - unit / 100:  # or its class would not be there
-                    texts.append(member.text)
-                    left_out.append((column, weight))
-                    importance.append(worth)
-    return texts, np.array(left_out, np.int64).reshape(-1, 2), np.array(importance, np.float64)
+    classes, unit = store.counts.classes, store.unit
+    column_of = {class_name(label): column for column, label in enumerate(classes.labels) if len(classes) > 1}
+    columns = np.array([column_of.get(member.label, -1) for member in members], np.int64)
+    weights = np.full((len(members), 2), unit)
+    weights[:, 0] = [member.weight for member in members]
+    copies = weights[:, 0] / unit
+    importance = np.stack([np.minimum(copies, 1), np.minimum(copies - 1, _MOST_REPEATS)], axis=1)
+    keeps_class = weights < np.append(store.counts.totals[:, MESSAGES], 0)[columns, None] - unit / 100
+    chosen, copy = np.nonzero((importance > 0) & keeps_class)
+    left_out = np.stack([columns[chosen], weights[chosen, copy]], axis=1)
+    return [members[at].text for at in chosen.tolist()], left_out, importance[chosen, copy]
 
 
 def _rivals(scores: Floats, truths: Ints, width: int) -> Ints:

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stream_nb.kernels.jit import Floats, Ints
+from stream_nb.kernels.jit import Floats, Ints, Singles
+from stream_nb.kernels.regression import factor_curvature, judge_cases
 
 _WEIGHT_PULL = 2.0  # towards the starting weights
 _BIAS_PULL = 1.0  # towards 0
@@ -19,10 +19,18 @@ _MOST_CURVED = 8000
 class Cases(NamedTuple):
     """Each case is a choice among rival classes, of which the first is right."""
 
-    inputs: NDArray[np.float32]  # by case, rival and input
+    inputs: Singles  # by case, rival and input
     traits: Floats  # by case and trait
     bias_rows: Ints  # by case and rival. The row past the last stands for no biases
     importance: Floats  # by case
+
+
+class _Point(NamedTuple):
+    values: Floats
+    loss: float
+    chances: Floats  # by case and rival
+    slopes: Singles  # of the loss, in each of their scores
+    bias_slopes: Floats
 
 
 def regress(cases: Cases, starting: Floats, biased: int, pull: float = _WEIGHT_PULL) -> tuple[Floats, Floats]:
@@ -31,63 +39,35 @@ def regress(cases: Cases, starting: Floats, biased: int, pull: float = _WEIGHT_P
     centre = np.concatenate([starting, np.zeros(biased * traits)])
     pulls = np.concatenate([np.full(shared, pull), np.full(biased * traits, _BIAS_PULL)])
 
-    def tried(values: Floats) -> tuple[float, Floats, Floats]:
-        biases = np.vstack([values[shared:].reshape(biased, traits), np.zeros(traits)])
-        scores = np.take_along_axis(cases.traits @ biases.T, cases.bias_rows, axis=1)
-        scores += (cases.inputs.reshape(-1, shared) @ values[:shared].astype(np.float32)).reshape(
-            scores.shape
-        )
-        probabilities = np.exp(scores - scores.max(axis=1, keepdims=True))
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
-        likelihoods = probabilities[:, 0] + _WRONG_LABELS / scores.shape[1]
-        loss = pulls @ (values - centre) ** 2 / 2 - cases.importance @ np.log(likelihoods)
-        return float(loss), probabilities, cases.importance * probabilities[:, 0] / likelihoods
+    inputs = cases.inputs.reshape(-1, shared)
 
-    values = centre
-    if len(cases.inputs):
-        loss, *state = tried(values)
-        for _ in range(_MOST_STEPS):
-            slope, curvature = _derivatives(cases, *state, biased=biased)
-            step = np.linalg.solve(curvature + np.diag(pulls), slope + pulls * (values - centre))
-            for length in 0.5 ** np.arange(10):
-                new_loss, *state = tried(values - length * step)
-                if new_loss < loss:
-                    values = values - length * step
-                    break
-            gain, loss = loss - new_loss, new_loss
-            if gain < _SMALL_GAIN:
+    def tried(values: Floats) -> _Point:
+        biases = np.concatenate([values[shared:], np.zeros(traits)]).reshape(-1, traits)
+        slopes = (inputs @ values[:shared].astype(np.float32)).reshape(cases.bias_rows.shape)
+        chances, bias_slopes = np.empty(slopes.shape), np.zeros_like(biases)
+        loss = judge_cases(slopes, *cases[1:], biases, _WRONG_LABELS, chances, bias_slopes)
+        return _Point(values, loss + pulls @ (values - centre) ** 2 / 2, chances, slopes, bias_slopes)
+
+    point = tried(centre)
+    for _ in range(_MOST_STEPS if len(inputs) else 0):
+        slope = np.concatenate([point.slopes.ravel() @ inputs, point.bias_slopes[:-1].ravel()])
+        curvature = _curvature(cases, point.chances, len(centre)) + np.diag(pulls)
+        step, before = np.linalg.solve(curvature, slope + pulls * (point.values - centre)), point
+        for halvings in range(10):
+            if (other := tried(before.values - step / 2**halvings)).loss < before.loss:
+                point = other
                 break
-    return values[:shared], values[shared:].reshape(biased, traits)
+        if before.loss - point.loss < _SMALL_GAIN:
+            break
+    return point.values[:shared], point.values[shared:].reshape(biased, traits)
 
 
-def _derivatives(
-    cases: Cases, probabilities: Floats, belief: Floats, *, biased: int
-) -> tuple[Floats, Floats]:
-    """`belief` is each case's importance, less the chance that its label is wrong."""
-    cases_count, rivals, shared = cases.inputs.shape
-    chances = probabilities * belief[:, None]
-    errors = chances.copy()
-    errors[:, 0] -= belief
-    by_row = np.zeros((cases_count, biased + 1))
-    np.put_along_axis(by_row, cases.bias_rows, errors, axis=1)
-    slope = errors.astype(np.float32).ravel() @ cases.inputs.reshape(-1, shared)
-    bias_slopes = by_row[:, :biased].T @ cases.traits
-
-    # Only steps depend on the curvature, so the likeliest wrong rivals stand for all. Inputs are taken as
-    # gaps from the right class's.
-    chances[:, 0] = 0
-    least = (
-        np.partition(chances, -_MOST_CURVED, axis=None)[-_MOST_CURVED] if chances.size > _MOST_CURVED else 0
-    )
-    case, rival = np.nonzero(chances >= max(least, _NO_CURVATURE))
-    own = np.zeros((len(case), biased + 1, cases.traits.shape[1]), np.float32)
-    own[np.arange(len(case)), cases.bias_rows[case, rival]] += cases.traits[case]
-    own[np.arange(len(case)), cases.bias_rows[case, 0]] -= cases.traits[case]
-    biases = own[:, :biased].reshape(len(case), bias_slopes.size)
-    gaps = np.hstack([cases.inputs[case, rival] - cases.inputs[case, 0], biases]).astype(np.float64)
-    weighted = gaps * chances[case, rival, None]
-    firsts = np.flatnonzero(np.diff(case, prepend=-1))
-    means = weighted if rivals == 2 else np.add.reduceat(weighted, firsts)
-    curvature = weighted.T @ gaps - (means / belief[case[firsts], None]).T @ means
-    scale = max(chances.sum() / chances[case, rival].sum(), 1) if len(case) else 1
-    return np.concatenate([slope, bias_slopes.ravel()]), curvature * scale
+def _curvature(cases: Cases, chances: Floats, size: int) -> Floats:
+    """Only steps depend on it, so the likeliest wrong rivals stand for all."""
+    wrong, least = chances[:, 1:], _NO_CURVATURE
+    if len(curved := wrong[wrong >= least]) > _MOST_CURVED:
+        least = float(np.partition(curved, -_MOST_CURVED)[-_MOST_CURVED])
+    factors = np.empty((min(len(curved), _MOST_CURVED), size + cases.traits.shape[1]), np.float32)
+    count, covered = factor_curvature(*cases[:3], chances, least, factors)
+    square = factors[:count].T @ factors[:count]
+    return square[:size, :size].astype(np.float64) * (max(wrong.sum() / covered, 1) if count else 1)

@@ -4,7 +4,7 @@ from itertools import chain
 
 import msgspec
 
-from stream_nb.kernels.evidence import INPUTS, TRAITS
+from stream_nb.kernels.stacking import INPUTS, TRAITS
 
 _GREATEST = 1e100  # so that no score overflows
 
