@@ -20,6 +20,8 @@ from threadpoolctl import threadpool_limits
 from stream_nb import TextClassifier
 from stream_nb.service.warming import compile_kernels
 
+COMMAND = [sys.executable, "-m", "stream_nb"]
+
 
 def parser(description):
     parser = argparse.ArgumentParser(description=description)
@@ -91,7 +93,7 @@ def wait_until(condition, seconds=120):
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"nothing happened in {seconds} s")
-        time.sleep(0.02)
+        time.sleep(0.04)
 
 
 @contextmanager
@@ -120,33 +122,28 @@ def fill_topic(kafka, admin, topic, partitions, records):
 
 
 @contextmanager
+def running(*command):
+    process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@contextmanager
 def service(role, *flags, scoring="multinomial"):
     """A stream-nb process, from when it has restored the model. Gives its address."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [
-        sys.executable,
-        "-m",
-        "stream_nb",
-        role,
-        "--port",
-        str(port),
-        "--scoring",
-        scoring,
-        *flags,
-    ]
-    process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
 
     def has_restored():
         if process.poll() is not None:
-            raise RuntimeError(f"this command failed: {' '.join(command)}")
+            raise RuntimeError(f"this command failed: {process.args}")
         with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/model", timeout=60):
             return True
         return False
 
-    try:
+    with running(*COMMAND, role, "--port", str(port), "--scoring", scoring, *flags) as process:
         wait_until(has_restored)
         yield f"http://127.0.0.1:{port}"
-    finally:
-        process.terminate()
-        process.wait()

@@ -150,7 +150,7 @@ def test_any_record_is_read_or_rejected(rounds):
     assert (len(found), nested.text, endless.reason) == (len(values), "a", "invalid_json")
     for value in values:
         with suppress(UnusableError):
-            assert isinstance(layout.read_message(value[:3], value)[1], str)
+            assert isinstance(layout.read_message(value[:3], value).text, str)
 
 
 def sealed(magic, body):

@@ -11,7 +11,7 @@ from stream_nb.ledger import rows
 from stream_nb.ledger.rings import Entries
 from stream_nb.model.labels import MAX_CLASSES
 from stream_nb.streaming.entries import ENTRY, Pin
-from stream_nb.streaming.layout import Layout
+from stream_nb.streaming.layout import Layout, Message
 from stream_nb.streaming.scorer import predict
 from tests.support.logs import Loop, replay
 from tests.support.reference import counts, two_classes
@@ -29,7 +29,7 @@ def retraction(id, **more):
 
 
 def prediction(loop, text):
-    return predict(loop.replica, [(None, text, None)], [None]).items[0]
+    return predict(loop.replica, [Message(None, text)], [None]).items[0]
 
 
 def test_repeat_correct_and_retract():

@@ -7,8 +7,9 @@ import tarfile
 import pytest
 
 from stream_nb.errors import InputError
+from stream_nb.model.features import mime
 from stream_nb.model.features.mail import as_string, is_mail
-from stream_nb.streaming.layout import Layout
+from stream_nb.streaming.layout import Layout, Message
 from tests.support.mail import MAIL
 from tests.support.needs import corpus, corpus_path
 from tests.test_files import documents_of
@@ -89,7 +90,7 @@ def test_damaged_and_endlessly_nested_mail_is_still_read():
 
 
 def test_a_record_may_be_a_mail_in_any_charset():
-    assert Layout().read_message(b"m1", MAIL) == ("m1", as_string(MAIL), None)
+    assert Layout().read_message(b"m1", MAIL) == Message("m1", as_string(MAIL))
 
 
 def test_eml_mbox_and_maildir(tmp_path):
@@ -125,3 +126,26 @@ def test_mail_over_http(processes):
     assert (raw["id"], raw["label"]) == ("m1", "spam")
     in_json = service.http.post("/score", json={"text": MAIL.decode("latin-1")}).json()
     assert in_json["probabilities"] == pytest.approx(raw["probabilities"])
+
+
+def test_a_single_part_is_parsed_as_the_library_does():
+    with tarfile.open(corpus_path("spamassassin.tar.xz")) as archive:
+        mails = [archive.extractfile(one).read()[:4000] for one in archive if one.name.endswith(".eml")][::4]
+    choose, damage = (
+        random.Random(0),
+        [b"\r", b"\n", b"\r\n", b"\n ", b"\n:", b"\nFrom ", b"\xe9", b"\x0c", b":"],
+    )
+    for mail in mails[:] * 3:
+        at = choose.choice(
+            [0, mail.find(b"\n"), mail.find(b"\n\n") + choose.randrange(3), choose.randrange(900)]
+        )
+        mail = mail[:at] + choose.choice(damage) + mail[at:]
+        mails.append(mail.replace(b"\n", b"\r\n") if choose.random() < 0.3 else mail)
+
+    def stripped(parsed):  # Python's versions differ on the blanks before a value
+        return {name: [one.lstrip() for one in values] for name, values in parsed[0].items()}, parsed[1]
+
+    quick = [(mail, parsed) for mail in mails if (parsed := mime._parse_single_part(mail))]
+    assert len(quick) > len(mails) / 3
+    for mail, parsed in quick:
+        assert stripped(parsed) == stripped(mime._parse_any(mail)), mail

@@ -39,9 +39,14 @@ class Sampler:
                 windows = 2 * min(windows, _MOST_WINDOWS_OF_A_FLOOD)
             while len(self._held) + size * self._chance > windows * self._window:
                 self._halve()
+            is_all = self._chance == 1
             drawn = [
                 Seen(texts[at][:_MOST_CHARACTERS], class_name(verdicts[at]), words / size, known_words / size)
-                for at in np.flatnonzero(self._random.random(size) < self._chance).tolist()
+                for at in (
+                    range(size)
+                    if is_all
+                    else np.flatnonzero(self._random.random(size) < self._chance).tolist()
+                )
             ]
             self._held += drawn
             self._characters += sum(len(one.text) for one in drawn)

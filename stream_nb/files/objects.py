@@ -39,7 +39,7 @@ def read_objects(
             elif needs_labels:
                 text, label = own.label_in(document)
             else:
-                text, label = own.message_in(document)[1], None if target else own.raw_label_in(document)
+                text, label = own.message_in(document).text, None if target else own.raw_label_in(document)
         except InputError as error:
             raise InputError(f"{where(place)}: {error}") from None
         id = own.id_in(document)

@@ -133,3 +133,18 @@ def list_cells(cells: Ints, blocks: Rows, rows: Ints, found: Ints) -> int:
             rows[count], found[count] = row, blocks[row, START] + at
             count += cells[found[count], OCCURRENCES] != 0
     return count
+
+
+@kernel
+def sort_cells(rows: Ints, found: Ints, layout: Layout, sizes: Ints, features: Ints, values: Ints) -> None:
+    """Lay out what `list_cells` found column by column, with the rows numbered from 0 without gaps."""
+    cells, tags, nexts, start, feature = layout[0], layout[1], np.empty(len(sizes) + 1, np.int64), 0, -1
+    for at in range(uint64(len(found))):
+        sizes[uint64(tags[uint64(found[at])] - 1)] += 1
+    for column in range(len(sizes)):
+        nexts[column + 1], start = start, start + sizes[column]
+    for at in range(len(found)):
+        cell = uint64(found[at])
+        place, feature = uint64(nexts[tags[cell]]), feature + (at == 0 or rows[at] != rows[at - 1])
+        features[place], nexts[tags[cell]] = feature, place + uint64(1)
+        values[place, OCCURRENCES], values[place, MESSAGES] = cells[cell, OCCURRENCES], cells[cell, MESSAGES]

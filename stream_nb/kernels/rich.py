@@ -8,7 +8,7 @@ import numpy as np
 from numba import int64, uint8, uint64
 
 from stream_nb.kernels.jit import PADDING, Bytes, Ints, Rows, kernel, step
-from stream_nb.kernels.listing import list_bits
+from stream_nb.kernels.listing import list_bits, list_flagged
 from stream_nb.kernels.machine import copy_32, having_32, having_64, lowest_bit, octet, without_lowest_bit
 from stream_nb.kernels.scanning import SEPARATOR, character_at, next_beyond_ascii
 
@@ -176,3 +176,14 @@ def split_rich(packed: bytes, ends: Ints, sorts: Bytes) -> tuple[Bytes, Ints, By
                 )
             host_stop = end
     return buffer, spans[: 2 * found], groups[:found]
+
+
+@kernel
+def list_words(buffer: Bytes, spans: Ints, places: Ints) -> int:
+    """List which rich features are one word or mark of a body. Returns how many."""
+    flags = np.empty(len(spans) // 2 + 64, np.uint8)
+    for at in range(uint64(len(spans) // 2)):
+        start, stop = spans[at + at], spans[at + at + uint64(1)]
+        second_kind = lowest_bit(without_lowest_bit(~having_64(buffer, start, 0xFF)))
+        flags[at] = (buffer[uint64(start)] == BODY) & (second_kind >= stop - start)
+    return list_flagged(flags, len(spans) // 2, 1, places, 0)

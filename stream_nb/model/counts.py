@@ -14,6 +14,7 @@ from stream_nb.kernels.counting import (
     count_messages,
     find_cells,
     list_cells,
+    sort_cells,
 )
 from stream_nb.kernels.jit import Flags, Ints, Rows
 from stream_nb.model.decay import FADED, ONE
@@ -113,8 +114,8 @@ class Counts:
     def table(self) -> CountTable:
         self._fit_classes_and_rows()
         rows, found = self.filled_cells()
-        tags = self.tags[found]
-        by_column = np.argsort(tags, kind="stable")  # linear, on 16-bit keys
+        sizes, features = np.zeros(len(self.classes), np.int64), np.empty_like(found)
+        sort_cells(rows, found, self.layout, sizes, features, values := np.empty((len(found), 2), np.int64))
         is_live = self.stamps[: self.vocabulary.size] != 0
         names, lengths = self.vocabulary.features(is_live)
         idle = None
@@ -125,11 +126,11 @@ class Counts:
         table = CountTable(
             labels=list(self.classes.labels),
             messages=self.totals[:, MESSAGES].copy(),
-            sizes=np.bincount(tags, minlength=len(self.classes) + 1)[1:],
+            sizes=sizes,
             names=names,
             lengths=lengths,
-            features=np.cumsum(is_live)[rows[by_column]] - 1,
-            values=self.cells.take(found[by_column], axis=0),
+            features=features,
+            values=values,
             idle=idle,
             ages=None if idle is None else self.ages(np.flatnonzero(is_live)),
         )

@@ -11,7 +11,7 @@ from stream_nb.errors import FormatError
 
 _HEADER = struct.Struct("<8sHI")
 _FREE_BYTES, _MOST_GROWTH = 128 << 20, 200
-_STEP_BYTES = 1 << 20
+_STEP_BYTES = 16 << 20
 _Content = TypeVar("_Content")
 
 
@@ -48,11 +48,13 @@ class Envelope(Generic[_Content]):
         return content
 
 
-def _unpacked(body: bytes) -> bytearray:
+def _unpacked(body: bytes) -> bytes | bytearray:
     """Streaming allocates what is really there, whatever size the frame claims."""
     size, plain = zstandard.frame_content_size(body), bytearray()
     if not 0 <= size <= _FREE_BYTES + _MOST_GROWTH * len(body):
         raise FormatError(f"it is malformed: its {len(body)} bytes claim to hold {size}")
+    if size <= _STEP_BYTES:
+        return zstandard.decompress(body)
     stream = zstandard.ZstdDecompressor().stream_reader(body)
     while len(plain) < size and (part := stream.read(min(size - len(plain), _STEP_BYTES))):
         plain += part

@@ -50,8 +50,11 @@ class CountTable:
 
     def totals(self) -> Ints:
         """For each class, occurrences, messages and presences."""
-        running = np.concatenate([[[0, 0]], np.cumsum(self.values, axis=0)])
-        sums = np.diff(running[np.cumsum(self.sizes)], axis=0, prepend=0)
+        sums, is_filled = np.zeros((len(self.sizes), 2), np.int64), self.sizes > 0
+        for part in OCCURRENCES, MESSAGES:
+            sums[is_filled, part] = np.add.reduceat(
+                self.values[:, part], (np.cumsum(self.sizes) - self.sizes)[is_filled]
+            )
         return np.stack([sums[:, OCCURRENCES], self.messages, sums[:, MESSAGES]], axis=1)
 
     def relabelled(self, meant: dict[Label, Label]) -> "CountTable":

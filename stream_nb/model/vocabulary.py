@@ -50,6 +50,8 @@ class Vocabulary:
         """The bytes of the chosen rows, end to end, and the length of each."""
         lengths = np.diff(self._offsets[: self.size + 1])
         names = self._arena[: self._offsets[self.size]]
+        if chosen[1:].all():
+            return names.copy(), lengths[1:]
         return names[np.repeat(chosen, lengths)], lengths[chosen]
 
     def names(self, rows: Rows) -> list[bytes]:

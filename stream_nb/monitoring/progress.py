@@ -8,8 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from stream_nb.monitoring.families import PREFIX
-
-Offsets = dict[int, int]  # by partition
+from stream_nb.streaming.records import Offsets
 
 _MOST_SIGHTINGS = 3600
 

@@ -41,7 +41,7 @@ def open_console(settings: Settings, create: ModelSettings | None = None) -> Ite
     if not create and settings.kafka is None and not (settings.data / "log.sqlite3").exists():
         raise InputError(f"there is no model in the folder {settings.data}: give --data, or --kafka")
     with closing(open_log(settings)) as log:
-        if not create and not (log.has(name) and patiently(lambda: log.ends(name)[0])):
+        if not create and not (log.has(name) and patiently(lambda: log.end(name))):
             raise InputError(f"{log.description} has no model in the topic {name}: check --name")
         topics = {"model": patiently(partial(log.ensure, name, "model"))}
         metrics = Metrics(lambda: follower.replica.summary(), lambda: True)

@@ -13,8 +13,9 @@ from stream_nb.ledger.sources import Sources
 from stream_nb.service.settings import Settings
 from stream_nb.streaming.layout import Layout
 from stream_nb.streaming.reading import LabelReader
+from stream_nb.streaming.records import Offsets
 from stream_nb.transport.archive import TopicArchive
-from stream_nb.transport.log import Log, Offsets
+from stream_nb.transport.log import Log
 from stream_nb.transport.oauth import ClientCredentials, Tokens, tokens_in
 
 _START_SECONDS = 20

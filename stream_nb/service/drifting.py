@@ -69,7 +69,7 @@ class DriftWorker(Worker):
     def _track(self) -> None:
         log, name = self.context.log, self.context.settings.topic("drift")
         self._topic = patiently(partial(log.ensure, name, "drift"))
-        span = range(log.starts(name)[0], log.ends(name)[0])
+        span = range(log.starts(name)[0], log.end(name))
         with closing(log.reader(name, None, lambda _: {})) as reader:
             search = latest_snapshot(checkpoint_search, span, reader, self)
             replica = DriftReplica(search.as_of, search.snapshot)
@@ -83,7 +83,7 @@ class DriftWorker(Worker):
                 self._follow(reader)
                 is_due = time.monotonic() - self._published_at >= _PUBLISH_SECONDS
                 if (is_due or self._sampler.can_fill(self._window - self.replica.filled)) and self._publish():
-                    end = log.ends(name)[0]  # so that the next parts are cut to the room that is left
+                    end = log.end(name)  # so that the next parts are cut to the room that is left
                     while self.is_running and reader.positions[0] < end:
                         self._follow(reader)
             self._publish()

@@ -31,7 +31,7 @@ class Follower(Worker):
 
     def catch_up(self) -> bool:
         """Wait for the replica to hold all that is in the log now. False if the process stops first."""
-        end = self.context.log.ends(self._topic.name)[0]
+        end = self.context.log.end(self._topic.name)
         return self.wait_until(lambda: self.is_restored and self.position >= end)
 
     def wait_until(self, condition: Callable[[], bool], timeout: float = math.inf) -> bool:
@@ -56,7 +56,7 @@ class Follower(Worker):
     def _restore(self) -> None:
         log, name, began = self.context.log, self._topic.name, time.monotonic()
         start = log.starts(name)[0]
-        end = log.ends(name)[0]  # read second, so that it takes in the snapshots that allowed any trim
+        end = log.end(name)  # read second, so that it takes in the snapshots that allowed any trim
         replica = self._new_replica()
         with closing(self._reader(start)) as reader:
             search = latest_snapshot(model_search, range(start, end), reader, self)

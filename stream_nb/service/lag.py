@@ -11,7 +11,7 @@ from stream_nb.errors import DeniedError, StreamNBError
 from stream_nb.monitoring.progress import Backlog
 from stream_nb.service.following import Follower
 from stream_nb.service.worker import Context, Worker
-from stream_nb.transport.log import Offsets
+from stream_nb.streaming.records import Offsets
 
 _INTERVAL_SECONDS = 1
 _DENIED_SECONDS = 300

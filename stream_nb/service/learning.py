@@ -7,9 +7,9 @@ from stream_nb.errors import StreamNBError
 from stream_nb.service.connect import label_reader
 from stream_nb.service.following import Follower
 from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
-from stream_nb.streaming.learner import Learner
-from stream_nb.streaming.records import Batch
-from stream_nb.transport.log import Offsets, PositionLostError, Reader
+from stream_nb.streaming.learner import Learner, Round
+from stream_nb.streaming.records import Batch, Offsets
+from stream_nb.transport.log import PositionLostError, Reader
 
 # Longer rounds make fewer deltas for every replica to apply, and delay each label by as much.
 _ROUND_SECONDS = 0.05
@@ -20,7 +20,7 @@ class LearningWorker(Worker):
     def __init__(self, context: Context, follower: Follower) -> None:
         super().__init__("learner", context)
         self.partitions: list[int] = []
-        self._follower = follower
+        self._follower, self._commit_at = follower, 0.0
         self.topic_id = context.topics["labels"].id
 
     def work(self) -> None:
@@ -45,12 +45,13 @@ class LearningWorker(Worker):
         while self.is_running:
             if not self._learner.has_pending:
                 self._gather(reader)
-            if self._learner.has_pending and not self._publish():
+            if self._learner.has_pending and not self._publish(reader):
                 return
             for partition, cursor in self._learner.reconcile(self._follower.replica).items():
                 reader.seek(partition, cursor)
-            if not self._learner.has_pending:
-                reader.commit()  # only for lag dashboards: the log's cursors say where to resume
+            if time.monotonic() > self._commit_at or not self._learner.has_pending:
+                reader.commit(self._learner.starts)  # only for lag dashboards: the log says where to resume
+                self._commit_at = time.monotonic() + POLL_SECONDS
 
     def _start_of(self, partitions: list[int]) -> Offsets:
         self.partitions, name = partitions, self._learner.topic.name
@@ -82,15 +83,20 @@ class LearningWorker(Worker):
             deadline = deadline or time.monotonic() + _ROUND_SECONDS
             timeout = deadline - time.monotonic()
 
-    def _publish(self) -> bool:
-        context = self.context
+    def _publish(self, reader: Reader) -> bool:
         self._check_identity()  # after reading, so that these labels surely came from the topic of this id
-        result = self._learner.flush(self._follower.replica, int(time.time() * 1000))
-        context.report_skipped(self._learner.topic, result.rejects, result.tombstones)
-        context.append_to_model_log(result.deltas)
+        is_behind = self._learner.pending_bytes >= _ROUND_BYTES // 8
+        result = self._learner.flush(self._follower.replica, int(time.time() * 1000), self._write)
+        self._write(result)
+        if is_behind and not self._learner.has_pending:
+            self._gather(reader)  # while the replica reads the log
         is_caught_up = self._follower.catch_up()
-        context.metrics.label_latency.observe_since(result.timestamps, time.time())
+        self.context.metrics.label_latency.observe_since(result.timestamps, time.time())
         return is_caught_up
+
+    def _write(self, result: Round) -> None:
+        self.context.report_skipped(self._learner.topic, result.rejects, result.tombstones)
+        self.context.append_to_model_log(result.deltas)
 
     def _check_identity(self) -> None:
         topic = self._learner.topic

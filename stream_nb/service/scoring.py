@@ -7,10 +7,11 @@ from stream_nb.service.connect import first_offsets
 from stream_nb.service.drifting import DriftWorker
 from stream_nb.service.following import RESTORING, Follower
 from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
-from stream_nb.streaming.records import Batch
+from stream_nb.streaming.records import Batch, Offsets
 from stream_nb.streaming.scorer import most_messages, score_batch, why_not_ready
-from stream_nb.transport.log import Offsets, PositionLostError, Reader
+from stream_nb.transport.log import PositionLostError, Reader
 
+_COMMIT_SECONDS = 0.05
 _REMINDER_SECONDS = 60
 _IDENTITY_CHECK_SECONDS = 1
 _DISTRUST_SECONDS = 30  # for the other scorers to notice too
@@ -46,6 +47,7 @@ class ScoringWorker(Worker):
             return
         self.context.log.write(self.context.topics["predictions"], [])  # connects
         with closing(self.context.log.reader(self._topic.name, self._group, self._start_of)) as reader:
+            commit_at = 0.0
             while self.is_running:
                 batches = reader.read(POLL_SECONDS)
                 if batches and self.why_waiting():
@@ -53,7 +55,11 @@ class ScoringWorker(Worker):
                 self._check_identity(reader)
                 if batches:
                     self._score(batches)
-                reader.commit()  # after the predictions are acknowledged, never before
+                # After the predictions are acknowledged, never before. The next messages wait for it.
+                if not batches or time.monotonic() > commit_at:
+                    reader.commit(reader.positions)
+                    commit_at = time.monotonic() + _COMMIT_SECONDS
+            reader.commit(reader.positions)
 
     def _wait_until_ready(self) -> bool:
         self._follower.wait_until(lambda: self._follower.is_restored)

@@ -24,13 +24,13 @@ from stream_nb.service.warming import compile_kernels
 from stream_nb.service.worker import Context, Worker, logger
 from stream_nb.streaming.layout import Feedback
 from stream_nb.streaming.reading import admit
-from stream_nb.streaming.records import Outgoing
+from stream_nb.streaming.records import Offsets, Outgoing
 from stream_nb.streaming.refs import ref_prefix, with_messages
 from stream_nb.streaming.rejects import Reason, UnusableError, fitting
 from stream_nb.streaming.replica import Replica
 from stream_nb.streaming.scorer import Prediction, most_messages, predict
 from stream_nb.streaming.state import Summary
-from stream_nb.transport.log import Log, Offsets
+from stream_nb.transport.log import Log
 from stream_nb.transport.sqlite import SqliteLog
 
 _TOPICS_OF = {"learner": ("labels", "rejected"), "scorer": ("messages", "predictions", "rejected")}

@@ -37,7 +37,7 @@ class TidyingWorker(Worker):
                     self._trim(name, spans, size)
 
     def _measure(self, name: str, spans: deque[_Span]) -> None:
-        start, end = self._log.starts(name)[0], self._log.ends(name)[0]
+        start, end = self._log.starts(name)[0], self._log.end(name)
         while spans and spans[0].end <= start:
             spans.popleft()
         while self.is_running and (done := spans[-1].end if spans else start) < end:

@@ -20,7 +20,9 @@ def compile_kernels() -> None:
         model = TextClassifier("vote", ngram_range=(1, 2), min_df=2).partial_fit(["warm up"], ["a"])
         model.predict(["warm up"])
         model.merge(model)
-        TextClassifier("stack").partial_fit(["warm", "up"] * 5, ["a", "b"] * 5).predict(["warm up"])
+        TextClassifier("stack").partial_fit(["warm", "up"] * 5, ["a", "b"] * 5).scores(
+            ["warm up"], counts_words=True
+        )
         WordCounts.of([Seen("warm up")])
         ledger, (keys, numbers) = Entries(1), numbered_keys(hashes(["id"]))
         entries, _ = ledger.of(keys)

@@ -15,9 +15,9 @@ from stream_nb.service.connect import first_offsets
 from stream_nb.service.settings import Settings
 from stream_nb.streaming.entries import ENTRY, Opening
 from stream_nb.streaming.layout import Layout
-from stream_nb.streaming.records import Topic
+from stream_nb.streaming.records import Offsets, Topic
 from stream_nb.streaming.rejects import Reject
-from stream_nb.transport.log import Log, Offsets
+from stream_nb.transport.log import Log
 
 POLL_SECONDS = 0.1
 _RETRY_SECONDS = 1
@@ -60,7 +60,7 @@ class Context:
         group, model = settings.group("learner"), self.topics["model"].name
         if (
             log.committed(labels, group)
-            and not log.ends(model)[0]
+            and not log.end(model)
             and any(first_offsets(settings, log, labels).values())
         ):
             raise StreamNBError(
@@ -71,7 +71,7 @@ class Context:
     def open_model(self, model: ModelSettings) -> None:
         """Create the model if its log is empty. This fixes where `--from` starts it."""
         settings, labels = self.settings, self.topics["labels"]
-        if self.log.ends(self.topics["model"].name)[0] == 0:
+        if self.log.end(self.topics["model"].name) == 0:
             size = DEFAULT_IDS if settings.ledger_size is None else settings.ledger_size
             opening = Opening(model, {labels.id: first_offsets(settings, self.log, labels.name)}, size)
             self.append_to_model_log([ENTRY.seal(opening)])

@@ -1,7 +1,7 @@
 """JSON documents, and paths into them."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
 from typing import Any
 
@@ -36,6 +36,13 @@ def encode_json(value: Any) -> bytes:
             return json.dumps(msgspec.to_builtins(value)).encode()
     except RecursionError:
         raise UnusableError(Reason.INVALID_JSON, "it is nested too deeply") from None
+
+
+def encode_all(values: Sequence[Any]) -> list[bytes]:
+    try:
+        return list(map(_encode, values))
+    except (UnicodeEncodeError, RecursionError):
+        return list(map(encode_json, values))
 
 
 def path_steps(path: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -15,7 +15,13 @@ from stream_nb.streaming.rejects import Reason, UnusableError
 
 MAX_RECORD_BYTES = 16 << 20
 
-Message = tuple[Any, str, Document | None]  # id, text, kept fields
+_Item = TypeVar("_Item")
+
+
+class Message(msgspec.Struct, gc=False):
+    id: Any
+    text: str
+    kept: Document | None = None
 
 
 class Feedback(msgspec.Struct, gc=False):
@@ -51,7 +57,16 @@ class Layout:
         self.id_in, self.raw_label_in = getter(id_path), getter(label_path)
         self.source_path, self.reporter_path = source_path, reporter_path
         self.source_in, self.reporter_in = getter(source_path), getter(reporter_path)
-        self._decode_usual = _usual_decoder(id_path, text_paths, label_path, source_path, reporter_path)
+        name = Annotated[str, msgspec.Meta(min_length=1)] | int | None
+        feedback: dict[str, tuple[str, Any]] = {
+            "id": (id_path, name),
+            "label": (label_path, Label),
+            "source": (source_path, name),
+        }
+        feedback |= {"reporter": (reporter_path, name), "ref": ("ref", None), "retract": ("retract", None)}
+        self._usual_feedback = _usual_decoder(text_paths, feedback)
+        is_plain = not keep and message_format != "text"
+        self._usual_message = _usual_decoder(text_paths, {"id": (id_path, Any)}) if is_plain else None
         self._texts = [getter(path) for path in text_paths]
         self._text_places = " or ".join(map(repr, text_paths))  # for error messages
         self._kept = {path: getter(path) for path in keep}
@@ -60,19 +75,14 @@ class Layout:
 
     def read_feedback(self, values: Sequence[bytes]) -> list[Feedback | UnusableError]:
         """Each record, or why it cannot be used. The caller must still check the labels."""
-        found: list[Feedback | UnusableError] = []
-        decode = self._decode_usual if max(map(len, values), default=0) <= MAX_RECORD_BYTES else None
-        rest = iter(values)
-        while len(found) < len(values):
-            if decode:
-                with suppress(msgspec.DecodeError, ValueError, RecursionError):
-                    found.extend(map(decode, rest))  # which keeps what came before a failure
-                    break
-            try:
-                found.append(self.feedback_in(decode_json(_within_limit(values[len(found)]))))
-            except UnusableError as error:
-                found.append(error)
-        return found
+        return _read_all(
+            values, self._usual_feedback, lambda at: self.feedback_in(decode_json(_within_limit(values[at])))
+        )
+
+    def read_messages(
+        self, keys: Sequence[bytes | None], values: Sequence[bytes]
+    ) -> list[Message | UnusableError]:
+        return _read_all(values, self._usual_message, lambda at: self.read_message(keys[at], values[at]))
 
     def read_message(self, key: bytes | None, value: bytes) -> Message:
         _within_limit(value)
@@ -85,7 +95,7 @@ class Layout:
                 raise UnusableError(Reason.NOT_TEXT, f"it is not UTF-8 text: {error}") from None
         if text.startswith("\0"):
             raise UnusableError(Reason.NOT_TEXT, "it starts with a zero byte, as schema registry records do")
-        return key if key is None else key.decode(errors="backslashreplace"), text, None
+        return Message(key if key is None else key.decode(errors="backslashreplace"), text)
 
     def label_in(self, document: Any) -> tuple[str, Label]:
         """For a model that has no ledger."""
@@ -125,7 +135,7 @@ class Layout:
     def message_in(self, document: Any) -> Message:
         text = self._text_in(document)
         kept = {path: get(document) for path, get in self._kept.items()} if self._kept else None
-        return self.id_in(document), text, kept
+        return Message(self.id_in(document), text, kept)
 
     def document(
         self, id: Any, text: Any, label: Any = None, source: Any = None, reporter: Any = None
@@ -183,20 +193,42 @@ def as_name(value: Any) -> str | int | None:
     return value if type(value) in (str, int) else encode_json(value).decode()
 
 
-def _usual_decoder(
-    id: str, texts: Sequence[str], label: str, source: str, reporter: str
-) -> Callable[[bytes], Feedback] | None:
-    """Reads a plain label with its text several times faster, and fails on anything else."""
-    paths = [id, *texts, label, source, reporter, "ref", "retract"]
+def _usual_decoder(texts: Sequence[str], others: dict[str, tuple[str, Any]]) -> Callable[[bytes], Any] | None:
+    """Reads a plain record several times faster, and fails on any other. A field has a path and a type."""
+    paths = [*texts, *(path for path, _ in others.values())]
     if len(texts) > 1 or len({*paths}) < len(paths) or not all(path.isidentifier() for path in paths):
         return None
-    name = Annotated[str, msgspec.Meta(min_length=1)] | int | None
-    fields: list[Any] = [("id", name, None), ("text", str), ("label", Label), ("source", name, None)]
-    fields += [("reporter", name, None), ("ref", None, None), ("retract", None, None)]
-    spelled = {field[0]: path for field, path in zip(fields, paths, strict=True)}
-    usual = msgspec.defstruct("UsualFeedback", fields, rename=spelled, kw_only=True, gc=False)
-    decode: Callable[[bytes], Any] = msgspec.json.Decoder(usual).decode
-    return decode
+    fields: list[Any] = [
+        (name, kind) if name == "label" else (name, kind, None) for name, (_, kind) in others.items()
+    ]
+    spelled = dict(zip(["text", *others], paths, strict=True))
+    usual = msgspec.defstruct(
+        "Usual", [("text", str), *fields], rename=spelled, kw_only=True, gc=False, namespace={"kept": None}
+    )
+    return msgspec.json.Decoder(usual).decode
+
+
+def _read_all(
+    values: Sequence[bytes], usual: Callable[[bytes], _Item] | None, carefully: Callable[[int], _Item]
+) -> list[_Item | UnusableError]:
+    found: list[_Item | UnusableError] = []
+    rest, failures = iter(values), 0
+    is_small = max(map(len, values), default=0) <= MAX_RECORD_BYTES
+    while len(found) < len(values):
+        if (
+            usual and is_small and failures < 10 + len(found) // 20
+        ):  # a stream of plain text would always fail
+            with suppress(msgspec.DecodeError, ValueError, RecursionError):
+                found.extend(map(usual, rest))  # which keeps what came before a failure
+                break
+            failures += 1
+        else:
+            next(rest)
+        try:
+            found.append(carefully(len(found)))
+        except UnusableError as error:
+            found.append(error)
+    return found
 
 
 def _within_limit(value: bytes) -> bytes:

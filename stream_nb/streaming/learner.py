@@ -4,7 +4,7 @@ A round is: `add` batches, `flush`, write the rejects and then the deltas, let t
 its end, and `reconcile`. The log's rules, not this order, are what keep a label from counting twice.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +17,8 @@ from stream_nb.streaming.records import Batch, Topic
 from stream_nb.streaming.rejects import Reason, Reject, UnusableError
 from stream_nb.streaming.replica import Replica
 from stream_nb.streaming.sizing import PieceSize
+
+_EARLY_BYTES = 100_000
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Learner:
         self._writer, self._reader, self._limit = writer, reader, reporter_limit
         self._size = PieceSize(max_delta_bytes)
         self._sequence = 0
-        self._starts: dict[int, int] = {}  # by partition: where its next delta starts
+        self.starts: dict[int, int] = {}  # by partition: where its next delta starts
         self._pending: dict[int, list[Batch]] = {}
         self._runs: dict[int, Run] = {}  # read, but waiting for the log to take an earlier delta
         self._checked_share = 1.0
@@ -49,34 +51,40 @@ class Learner:
     def assign(self, partitions: Iterable[int], replica: Replica) -> dict[int, int]:
         """Drop pending work and take these partitions. Returns the offsets to read them from."""
         self._pending, self._runs, self.pending_bytes = {}, {}, 0
-        self._starts = {partition: replica.cursor(self.topic.id, partition) for partition in partitions}
-        return dict(self._starts)
+        self.starts = {partition: replica.cursor(self.topic.id, partition) for partition in partitions}
+        return dict(self.starts)
 
     def add(self, batch: Batch) -> None:
         self._pending.setdefault(batch.partition, []).append(batch)
         self.pending_bytes += sum(map(len, filter(None, batch.values)))
 
-    def flush(self, replica: Replica, time_ms: int) -> Round:
-        """What depends on an earlier delta of this round stays pending, for the next."""
+    def flush(self, replica: Replica, time_ms: int, write: Callable[[Round], None] | None = None) -> Round:
+        """What depends on an earlier delta of this round stays pending, for the next.
+
+        `write` takes large deltas early, with the rejects so far, so that replicas can start on them.
+        """
         result = Round()
         if not self._runs:
             self._read(replica, result)
         if self._runs:
             draft = Draft(replica, self._reader, self._runs, self._limit, self._checked_share)
             for partition in list(self._runs):
-                self._drain(draft, partition, time_ms, result)
+                for _ in self._drain(draft, partition, time_ms, result):
+                    if write and sum(map(len, result.deltas)) > _EARLY_BYTES:
+                        write(result)
+                        result.rejects, result.deltas, result.tombstones = [], [], 0
         return result
 
     def reconcile(self, replica: Replica) -> dict[int, int]:
         """Where the log disagrees with this learner, it is right. Returns the offsets to seek to."""
-        cursors = {partition: replica.cursor(self.topic.id, partition) for partition in self._starts}
+        cursors = {partition: replica.cursor(self.topic.id, partition) for partition in self.starts}
         seeks = {
-            partition: cursor for partition, cursor in cursors.items() if cursor != self._starts[partition]
+            partition: cursor for partition, cursor in cursors.items() if cursor != self.starts[partition]
         }
         for partition in seeks:
             self._pending.pop(partition, None)
             self._runs.pop(partition, None)
-        self._starts = cursors
+        self.starts = cursors
         return seeks
 
     def _read(self, replica: Replica, result: Round) -> None:
@@ -91,7 +99,8 @@ class Learner:
         self._checked_share = checked_share(sum(map(len, self._runs.values())), self.pending_bytes)
         self._pending, self.pending_bytes = {}, 0
 
-    def _drain(self, draft: Draft, partition: int, time_ms: int, result: Round) -> None:
+    def _drain(self, draft: Draft, partition: int, time_ms: int, result: Round) -> Iterator[None]:
+        """It yields after each delta."""
         run, first = self._runs[partition], 0
         while True:
             stop = min(first + self._size.items, len(run))
@@ -105,9 +114,11 @@ class Learner:
                 draft.keep(piece)
                 result.deltas.append(sealed)
                 result.rejects += self._notices(run, first + piece.textless)
-                self._sequence, self._starts[partition], first = self._sequence + 1, end, stop
+                self._sequence, self.starts[partition], first = self._sequence + 1, end, stop
                 if stop == len(run):
                     del self._runs[partition]
+                yield
+                if stop == len(run):
                     return
             elif stop - first == 1:
                 detail = (
@@ -116,7 +127,7 @@ class Learner:
                 result.rejects.append(run.reject(first, UnusableError(Reason.TOO_LARGE, detail), self.topic))
 
     def _sealed(self, piece: Piece, partition: int, end: int, time_ms: int) -> bytes:
-        span = self.topic.id, partition, self._starts[partition], end
+        span = self.topic.id, partition, self.starts[partition], end
         return ENTRY.seal(Delta(self._writer, self._sequence, *span, time_ms, **piece.content))
 
     def _notices(self, run: Run, textless: np.ndarray) -> list[Reject]:

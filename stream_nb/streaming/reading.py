@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -113,12 +113,10 @@ class LabelReader:
 
 def joined(batches: Sequence[Batch]) -> tuple[Batch, int]:
     """One partition's batches as one, and the tombstones that this leaves out."""
-    columns: list[Any] = [list(chain.from_iterable(parts)) for parts in list(zip(*batches, strict=True))[2:6]]
-    tombstones = columns[3].count(None)
-    if tombstones:
-        has_value = [value is not None for value in columns[3]]
-        columns = [list(compress(column, has_value)) for column in columns]
-    return Batch(batches[0].partition, batches[-1].end, *columns), tombstones
+    if len(batches) == 1:
+        return batches[0].without_tombstones()
+    columns: list[Any] = [list(chain.from_iterable(parts)) for parts in list(zip(*batches, strict=True))[2:]]
+    return Batch(batches[0].partition, batches[-1].end, *columns).without_tombstones()
 
 
 def admit(classes: Classes, label: Label) -> Classes:

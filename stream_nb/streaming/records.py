@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple, Protocol
+from itertools import compress
+from typing import Any, NamedTuple, Protocol
 
+Offsets = dict[int, int]  # by partition
 Headers = Sequence[tuple[str, bytes | None]] | None
 
 
@@ -40,6 +42,17 @@ class Batch(NamedTuple):
     def part(self, span: slice) -> "Batch":
         """Some of the records, with the `end` of all."""
         return Batch(self.partition, self.end, *(column[span] for column in self[2:]))  # type: ignore[arg-type]
+
+    def keeping(self, is_kept: Sequence[bool]) -> "Batch":
+        columns: list[Any] = [list(compress(column, is_kept)) for column in self[2:]]
+        return Batch(self.partition, self.end, *columns)
+
+    def without_tombstones(self) -> tuple["Batch", int]:
+        """And their number."""
+        if all(self.values):
+            return self, 0
+        has_value = [value is not None for value in self.values]
+        return self.keeping(has_value), has_value.count(False)
 
 
 Outgoing = tuple[bytes | None, bytes, Headers]  # key, value, headers

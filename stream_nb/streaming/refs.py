@@ -63,7 +63,7 @@ def _place(ref: str, messages: Archive) -> tuple[int, int] | None:
 
 def _message(layout: Layout, key: bytes | None, value: bytes) -> tuple[str | int | None, str]:
     try:
-        id, text, _ = layout.read_message(key, value)
+        message = layout.read_message(key, value)
     except UnusableError as error:
         raise UnusableError(Reason.INVALID_REF, f"its ref names an unusable message: {error}") from None
-    return as_name(id), text
+    return as_name(message.id), message.text

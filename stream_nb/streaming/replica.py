@@ -7,6 +7,7 @@ count twice, a lost delta leaves no hole, and all copies agree.
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -39,6 +40,8 @@ from stream_nb.streaming.state import Learned, State, Summary
 
 _LEAST_BYTES_BETWEEN_SNAPSHOTS = 64 << 10
 
+_Result = TypeVar("_Result")
+
 
 class Replica:
     """Safe to share between threads. `choices` override the settings that the log records."""
@@ -49,7 +52,7 @@ class Replica:
         self.arriving: list[ImportPart] = []  # of an unfinished import
         self.importer: str | None = None  # the writer of the last import that this copy saw finish
         self._choices, self._ledger_size = choices or {}, ledger_size
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._state = State(ModelSettings(), {}, {}, Ledger(0))  # empty, until the log says what to count
         self._pinned: Snapshot | None = None
         self._pinned_state: State | None = None  # made when it is first scored with
@@ -87,10 +90,24 @@ class Replica:
                 raise NotReadyError("the model log is empty")
             yield self._state
 
+    def if_free(self, work: Callable[[], _Result]) -> _Result | None:
+        """None, at once, while another thread holds the state."""
+        if not self._lock.acquire(blocking=False):
+            return None
+        try:
+            return work()
+        finally:
+            self._lock.release()
+
     @property
     def classes(self) -> Classes:
         with self._lock:
             return self._state.store.counts.classes
+
+    @property
+    def scored_classes(self) -> Classes:
+        with self._lock:
+            return self._scoring_state().store.counts.classes
 
     def fit_if_due(self) -> tuple[Callable[[], Fit], int] | None:
         """For the one learner that fits the stacker: the work, which needs no lock, and its sample's size."""

@@ -1,15 +1,16 @@
 """Turns messages into predictions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any
 
 import msgspec
 
 from stream_nb.model.labels import Label, class_name
-from stream_nb.streaming.documents import Document, encode_json
+from stream_nb.model.scoring.rule import Scores
+from stream_nb.streaming.documents import Document, encode_all, encode_json
 from stream_nb.streaming.layout import Layout, Message
 from stream_nb.streaming.records import Batch, Outgoing, Topic, iso_time
 from stream_nb.streaming.refs import ref_prefix
@@ -42,10 +43,7 @@ class Predictions:
     known_words: int
     overrides: int
     texts: list[str]
-
-    @cached_property
-    def labels(self) -> list[Label]:
-        return [prediction.label for prediction in self.items]
+    labels: list[Label]
 
 
 @dataclass
@@ -68,53 +66,56 @@ def why_not_ready(class_counts: dict[Label, float], min_labels: int) -> str | No
 
 def most_messages(replica: Replica, probabilities: int) -> int:
     """How many messages' predictions hold at most so many."""
-    return probabilities // max(1, len(replica.summary(as_scored=True).class_counts))
+    return probabilities // max(1, len(replica.scored_classes))
+
+
+def probabilities_by_name(scores: Scores) -> Iterator[dict[str, float]]:
+    names = list(map(class_name, scores.classes))
+    return map(dict, map(zip, repeat(names), scores.probabilities.tolist()))
 
 
 def predict(replica: Replica, messages: Sequence[Message], refs: Iterable[str | None]) -> Predictions:
-    texts = [message[1] for message in messages]
+    texts = [message.text for message in messages]
     (scores, version), overrides = replica.score(texts), replica.overrides(texts)
-    classes, names = scores.outcomes, [class_name(label) for label in scores.classes]
-    best, rows = scores.verdicts().tolist(), scores.probabilities.tolist()
-    items = [
-        Prediction(id, classes[column], dict(zip(names, row)), version, ref, kept)  # noqa: B905 (strict is slow)
-        for (id, _, kept), column, row, ref in zip(messages, best, rows, refs, strict=True)
-    ]
+    labels = list(map(scores.outcomes.__getitem__, scores.verdicts().tolist()))
+    ids, kept = [message.id for message in messages], [message.kept for message in messages]
+    items = list(map(Prediction, ids, labels, probabilities_by_name(scores), repeat(version), refs, kept))
     for at, (label, time_ms) in overrides.items():
         items[at].override = Override(
             "a moderator gave this text that label", iso_time(time_ms), items[at].label
         )
-        items[at].label = label
-    return Predictions(items, scores.words, scores.known_words, len(overrides), texts)
+        items[at].label = labels[at] = label
+    return Predictions(items, scores.words, scores.known_words, len(overrides), texts, labels)
 
 
 def score_batch(
     replica: Replica, layout: Layout, source: Topic, batch: Batch, max_record_bytes: int
 ) -> Scored:
     """A prediction or a reject for each record that is not a tombstone."""
-    messages, places, rejects, tombstones = [], [], [], 0
-    for at, (key, value) in enumerate(zip(batch.keys, batch.values, strict=True)):
-        if value is None:
-            tombstones += 1
-            continue
-        try:
-            messages.append(layout.read_message(key, value))
-            places.append(at)
-        except UnusableError as error:
-            rejects.append(Reject.of(error, source, batch, at))
-
+    batch, tombstones = batch.without_tombstones()
+    messages: list[Any] = layout.read_messages(batch.keys, batch.values)  # type: ignore[arg-type]
+    rejects = []
+    if UnusableError in set(map(type, messages)):
+        is_read = [not isinstance(one, UnusableError) for one in messages]
+        rejects = [Reject.of(one, source, batch, at) for at, one in enumerate(messages) if not is_read[at]]
+        batch, messages = batch.keeping(is_read), list(compress(messages, is_read))
     origin = ref_prefix(source.id, batch.partition)
-    predictions = predict(replica, messages, [f"{origin}{batch.offsets[at]}" for at in places])
-    records, unfit = [], set()
-    for at, prediction in zip(places, predictions.items, strict=True):
+    predictions = predict(replica, messages, [f"{origin}{offset}" for offset in batch.offsets])
+    if not any(batch.headers):  # then nearly always all fit, which is quicker to see than that each does
+        with suppress(UnusableError):
+            values, keys = encode_all(predictions.items), filter(None, batch.keys)
+            if max(map(len, values), default=0) + max(map(len, keys), default=0) <= max_record_bytes:
+                return Scored(predictions, list(zip(batch.keys, values, repeat(None))), rejects, tombstones)
+
+    records, fits = [], [True] * len(messages)
+    for at, prediction in enumerate(predictions.items):
         try:
             record = batch.keys[at], encode_json(prediction), batch.headers[at]
             records.append(fitting(record, max_record_bytes, "its prediction, with key and headers,"))
         except UnusableError as error:
             rejects.append(Reject.of(error, source, batch, at))
-            unfit.add(at)
-    if unfit:
-        fits = [at not in unfit for at in places]
-        predictions.items = list(compress(predictions.items, fits))
-        predictions.texts = list(compress(predictions.texts, fits))
+            fits[at] = False
+    columns: list[list[Any]] = [predictions.items, predictions.texts, predictions.labels]
+    for column in columns:
+        column[:] = compress(column, fits)
     return Scored(predictions, records, rejects, tombstones)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from stream_nb.errors import DeniedError, StreamNBError, UnavailableError
-from stream_nb.streaming.records import Batch, Outgoing
-from stream_nb.transport.log import Offsets, Reader
+from stream_nb.streaming.records import Batch, Offsets, Outgoing
+from stream_nb.transport.log import Reader
 from stream_nb.transport.oauth import Tokens
 
 READ_RECORDS = 10_000

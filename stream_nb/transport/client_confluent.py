@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import filterfalse, groupby
+from operator import itemgetter
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 
 from stream_nb.errors import InputError
-from stream_nb.streaming.records import Batch, Outgoing, Topic
+from stream_nb.streaming.records import Batch, Offsets, Outgoing, Topic
 from stream_nb.transport import client
 from stream_nb.transport.client import Connection, KafkaReader, kafka_failure
-from stream_nb.transport.log import Offsets, PositionLostError, StartOf
+from stream_nb.transport.log import PositionLostError, StartOf
 
 _LOGGER = logging.getLogger("kafka.confluent")
 
@@ -105,27 +107,19 @@ class Reader(KafkaReader):
         return [TopicPartition(self._name, partition, offset) for partition, offset in offsets.items()]
 
     def _poll(self, timeout: float) -> list[Batch]:
-        by_partition: dict[Any, list[Any]] = defaultdict(list)
         with _trying_to(f"read {self._name}"):
             # `consume` waits out its whole timeout for a full batch, so wait for one record only.
             first = self._consumer.poll(timeout)
-            for message in [] if first is None else [first, *self._consumer.consume(client.READ_RECORDS, 0)]:
-                if not (error := message.error()):
-                    by_partition[message.partition()].append(message)
-                elif self._has_group or error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
-                    raise KafkaException(error)
-        return [
-            Batch(
-                partition,
-                messages[-1].offset() + 1,
-                [message.offset() for message in messages],
-                [message.timestamp()[1] for message in messages],
-                [message.key() for message in messages],
-                [message.value() for message in messages],
-                _headers(messages),
-            )
-            for partition, messages in by_partition.items()
-        ]
+            messages = [] if first is None else [first, *self._consumer.consume(client.READ_RECORDS, 0)]
+            if errors := list(filter(None, map(Message.error, messages))):
+                for error in errors:
+                    if self._has_group or error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
+                        raise KafkaException(error)
+                messages = list(filterfalse(Message.error, messages))
+        by_partition: dict[Any, list[Any]] = defaultdict(list)
+        for partition, run in groupby(messages, Message.partition):
+            by_partition[partition] += run
+        return [_batch(partition, own) for partition, own in by_partition.items()]
 
     def _client_positions(self, partitions: set[int]) -> Offsets:
         with _trying_to(f"read {self._name}"):
@@ -136,6 +130,13 @@ class Reader(KafkaReader):
         with _trying_to(f"commit offsets of {self._name}"):
             results = self._consumer.commit(offsets=self._places(offsets), asynchronous=False)
         return not any(result.error for result in results)
+
+
+def _batch(partition: int, messages: list[Any]) -> Batch:
+    offsets: list[Any] = list(map(Message.offset, messages))
+    timestamps = list(map(itemgetter(1), map(Message.timestamp, messages)))
+    keys, values = list(map(Message.key, messages)), list(map(Message.value, messages))
+    return Batch(partition, offsets[-1] + 1, offsets, timestamps, keys, values, _headers(messages))
 
 
 def _headers(messages: list[Any]) -> list[Any]:

@@ -7,11 +7,11 @@ from typing import Any
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError
 
-from stream_nb.streaming.records import Batch, Outgoing, Topic
+from stream_nb.streaming.records import Batch, Offsets, Outgoing, Topic
 from stream_nb.transport import client
 from stream_nb.transport.client import Connection, KafkaReader
 from stream_nb.transport.kafka_python import connected, trying_to
-from stream_nb.transport.log import Offsets, StartOf
+from stream_nb.transport.log import StartOf
 
 _JOIN_POLL_MS = 1000
 

@@ -21,11 +21,11 @@ from kafka.errors import (
 
 from stream_nb.errors import DeniedError, InputError, StreamNBError, UnavailableError
 from stream_nb.streaming.layout import MAX_RECORD_BYTES
-from stream_nb.streaming.records import Outgoing, Topic
+from stream_nb.streaming.records import Offsets, Outgoing, Topic
 from stream_nb.transport import client_kafka_python, kafka_python
 from stream_nb.transport.client import DELIVERY_TIMEOUT_MS, FRAMING_BYTES, Connection, Writer, kafka_failure
 from stream_nb.transport.client_kafka_python import commits
-from stream_nb.transport.log import Offsets, Reader, StartOf, TopicKind
+from stream_nb.transport.log import Reader, StartOf, TopicKind
 from stream_nb.transport.topic_settings import DEFAULT_RECORD_BYTES, NEW_CONFIGS, faults
 
 
@@ -106,6 +106,9 @@ class KafkaLog:
 
     def ends(self, name: str) -> Offsets:
         return self._offsets(name, OffsetSpec.LATEST)
+
+    def end(self, name: str) -> int:
+        return self._offsets(name, OffsetSpec.LATEST, [0])[0]
 
     def offsets_at(self, name: str, time_ms: int) -> Offsets:
         return self.ends(name) | {
@@ -193,8 +196,8 @@ class KafkaLog:
             raise kafka_failure(f"find the topic {name}", code, for_code(code)())
         return described
 
-    def _offsets(self, name: str, spec: Any) -> Offsets:
-        partitions = [entry["partition_index"] for entry in self._describe(name)["partitions"]]
+    def _offsets(self, name: str, spec: Any, partitions: Sequence[int] = ()) -> Offsets:
+        partitions = partitions or [entry["partition_index"] for entry in self._describe(name)["partitions"]]
         with self._admins.to(f"read the offsets of {name}") as admin:
             specs = {TopicPartition(name, partition): spec for partition in partitions}
             found = admin.list_partition_offsets(specs, IsolationLevel.READ_COMMITTED)

@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, Protocol
 
 from stream_nb.errors import UnavailableError
-from stream_nb.streaming.records import Batch, Outgoing, Topic
+from stream_nb.streaming.records import Batch, Offsets, Outgoing, Topic
 
-Offsets = dict[int, int]  # by partition
 StartOf = Callable[[list[int]], Offsets]
 TopicKind = Literal["records", "model", "drift"]
 
@@ -53,10 +52,10 @@ class Reader(ABC):
         """For a reader with no group: read just these partitions, from these offsets."""
         self.positions = dict(positions)
 
-    def commit(self) -> None:
-        """Record the positions for the group. During a rebalance this may wait for the next call."""
-        if self.positions and self.positions != self._committed and self._commit(dict(self.positions)):
-            self._committed = dict(self.positions)
+    def commit(self, offsets: Offsets) -> None:
+        """Record them for the group. During a rebalance this may wait for the next call."""
+        if offsets and offsets != self._committed and self._commit(dict(offsets)):
+            self._committed = dict(offsets)
 
     @abstractmethod
     def close(self) -> None: ...
@@ -92,6 +91,9 @@ class Log(Protocol):
     def starts(self, name: str) -> Offsets: ...
 
     def ends(self, name: str) -> Offsets: ...
+
+    def end(self, name: str) -> int:
+        """Of a topic that has one partition."""
 
     def offsets_at(self, name: str, time_ms: int) -> Offsets:
         """Each partition's first record at or after the time, or else its end."""

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from stream_nb.errors import FormatError, UnavailableError
 from stream_nb.streaming.layout import MAX_RECORD_BYTES
-from stream_nb.streaming.records import Batch, Outgoing, Topic
-from stream_nb.transport.log import Offsets, PositionLostError, Reader, StartOf, TopicKind
+from stream_nb.streaming.records import Batch, Offsets, Outgoing, Topic
+from stream_nb.transport.log import PositionLostError, Reader, StartOf, TopicKind
 
 FORMAT_VERSION = 1
 _READ_BYTES = 4 << 20
@@ -65,7 +65,10 @@ class SqliteLog:
         return {0: self._topic(name)[1]}
 
     def ends(self, name: str) -> Offsets:
-        return {0: self._topic(name)[2]}
+        return {0: self.end(name)}
+
+    def end(self, name: str) -> int:
+        return self._topic(name)[2]
 
     def offsets_at(self, name: str, time_ms: int) -> Offsets:
         with self._transaction() as database:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from msgspec.structs import asdict
 from prometheus_client.exposition import choose_encoder
+from pydantic import TypeAdapter
 from starlette.requests import ClientDisconnect
 
 from stream_nb.errors import NotReadyError, UnavailableError
@@ -17,11 +18,13 @@ from stream_nb.service.service import Service
 from stream_nb.streaming.documents import decode_json
 from stream_nb.streaming.rejects import Reason, UnusableError
 from stream_nb.web import openapi
-from stream_nb.web.exchange import Turns, json_answer
+from stream_nb.web.exchange import Quickly, Turns, json_answer
 from stream_nb.web.guard import Guard
 from stream_nb.web.watching import watching_routes
 
 MAX_ITEMS = 100_000
+
+_as_flag = TypeAdapter(bool).validate_python
 
 
 def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
@@ -31,7 +34,9 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
     guard = Guard(service.context.settings, is_on_loopback=is_on_loopback)
     turns = {"/learn": Turns(), "/score": Turns()}
 
-    async def post(request: Request, answer: Callable[[list[Any], bool], Any]) -> Response:
+    async def post(
+        request: Request, answer: Callable[[list[Any], bool], Any], quickly: Quickly | None = None
+    ) -> Response:
         def of_mail(body: bytes) -> Any:
             id, *rest = map(request.query_params.get, openapi.MAIL_PARAMETERS)
             return answer([layout.document(id, as_string(body), *rest)], False)
@@ -41,7 +46,9 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
             request.scope["route"].path,
         )
         with service.metrics.http_latency.labels(path).time():
-            return await turns[path].take(request, of_mail if is_mail else lambda body: answer(*_items(body)))
+            return await turns[path].take(
+                request, of_mail if is_mail else lambda body: answer(*_items(body)), quickly
+            )
 
     if "learner" in service.roles:
 
@@ -62,15 +69,16 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
             openapi_extra=openapi.request(layout, is_labelled=False),
             responses=openapi.answers(openapi.one_or_list(openapi.PREDICTION), 413, 422, 503),
         )
-        async def score(request: Request, store: bool = False) -> Response:
+        async def score(request: Request) -> Response:
             """Score one message or a list of them. With `store` they are published too, and get a `ref`."""
+            store = _wants_store(request)
             await (guard.private if store else guard.shared)(request)
 
             def answer(items: list[Any], is_list: bool) -> Any:
                 predictions = service.score(items, store=store)
                 return predictions if is_list else predictions[0]
 
-            return await post(request, answer)
+            return await post(request, answer, None if store else service.replica.if_free)
 
     @app.get("/model", responses=openapi.answers(openapi.MODEL, 503), dependencies=[Depends(guard.shared)])
     def model() -> Response:
@@ -122,6 +130,14 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
         return Response(status_code=400)
 
     return app
+
+
+def _wants_store(request: Request) -> bool:
+    """As a declared parameter, it would cost every request as much as a short text's score."""
+    try:
+        return bool(request.scope["query_string"]) and _as_flag(request.query_params.get("store") or False)
+    except ValueError:
+        raise HTTPException(422, "store must be true or false") from None
 
 
 def _items(body: bytes) -> tuple[list[Any], bool]:

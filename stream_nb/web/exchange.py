@@ -14,6 +14,9 @@ MAX_BODY_BYTES = 32 << 20
 _AT_ONCE = 10  # for each route; all of them leave threads for the probes
 _TURN_SECONDS = 30
 _BODY_SECONDS = 60
+_SMALL_BYTES = 8 << 10
+
+Quickly = Callable[[Callable[[], Response]], Response | None]
 
 
 class Turns:
@@ -22,17 +25,32 @@ class Turns:
     def __init__(self, most_bytes: int = MAX_BODY_BYTES) -> None:
         self._free, self._most_bytes = asyncio.Semaphore(_AT_ONCE), most_bytes
 
-    async def take(self, request: Request, answer: Callable[[bytes], Any]) -> Response:
+    async def take(
+        self, request: Request, answer: Callable[[bytes], Any], quickly: Quickly | None = None
+    ) -> Response:
+        """A small body is answered through `quickly`, unless that gives None. A thread would cost more."""
+        if self._free.locked():
+            await self._wait()
+        else:
+            await self._free.acquire()
+        try:
+            body = await self._body_of(request)
+            if (
+                quickly
+                and len(body) <= _SMALL_BYTES
+                and (found := quickly(lambda: json_answer(answer(body))))
+            ):
+                return found
+            return await run_in_threadpool(lambda: json_answer(answer(body)))
+        finally:
+            self._free.release()
+
+    async def _wait(self) -> None:
         try:
             async with asyncio.timeout(_TURN_SECONDS):
                 await self._free.acquire()
         except TimeoutError:
             raise HTTPException(503, "too many requests are waiting, and nothing was done") from None
-        try:
-            body = await self._body_of(request)
-            return await run_in_threadpool(lambda: json_answer(answer(body)))
-        finally:
-            self._free.release()
 
     async def _body_of(self, request: Request) -> bytes:
         body = bytearray()

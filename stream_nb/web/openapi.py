@@ -73,11 +73,15 @@ def request(layout: Layout, *, is_labelled: bool) -> Schema:
         }
     body = _json(one_or_list(_schema_of(types)), example=example)
     body["content"][MAIL] = {"schema": {"type": "string", "format": "binary"}}
+    store = {"name": "store", "in": "query", "schema": {"type": "boolean", "default": False}}
     of_mail = [
         {"name": name, "in": "query", "schema": {"type": "string"}, "description": f"With {MAIL} only."}
         for name in MAIL_PARAMETERS[: None if is_labelled else 1]
     ]
-    return {"requestBody": {"required": True, **body}, "parameters": of_mail}
+    return {
+        "requestBody": {"required": True, **body},
+        "parameters": of_mail if is_labelled else [store, *of_mail],
+    }
 
 
 def one_message(layout: Layout) -> Schema:

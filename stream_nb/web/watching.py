@@ -89,7 +89,7 @@ def watching_routes(service: Service, guard: Guard) -> APIRouter:
         return await turns.take(request, explained)
 
     def explained(body: bytes) -> Any:
-        _, text, _ = layout.message_in(decode_json(body))
+        text = layout.message_in(decode_json(body)).text
         service.require_restored()
         override, _ = service.replica.overrides([text]).get(0, (None, 0))
         return named_keys(service.replica.explain(text)) | {"override": override}

@@ -7,13 +7,11 @@ import re
 from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
-from email.message import Message
-from email.parser import BytesParser
-from email.policy import Compat32
-from itertools import islice
-from typing import Any
+from functools import lru_cache
 
 from selectolax.lexbor import LexborHTMLParser
+
+from stream_nb.model.features import mime
 
 # Only these are read, so whatever an earlier filter wrote (X-Spam-Status and the like) never is.
 HEADERS = (
@@ -39,13 +37,9 @@ _OF_A_MAIL_SYSTEM = {"received", "return-path", "message-id", "mime-version", "c
 STRUCTURE, LINKS = "mail", "link"
 
 _MOST_CHARACTERS = 1 << 20  # text comes first, and attachments are not read
-_MOST_PARTS = 100
-_MOST_DEPTH = 20
-_MOST_PARAMETER_CHARACTERS = 2000
 _MOST_PART_CHARACTERS = 100_000
 _MOST_HEADER_CHARACTERS = 500
 _MOST_OF_ONE_HEADER = 8
-_MALFORMED = ValueError, TypeError, LookupError  # what the library raises on malformed parameters
 
 _FORMATTING = re.compile(r"(?ia)</?(?:a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])")
 _INERT = "-inert"
@@ -67,54 +61,28 @@ is_mail = _OPENING.match
 Sections = list[tuple[str, str]]
 
 
-class _Policy(Compat32):
-    def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
-        """The library's time for a header's parameters grows with the square of its length."""
-        name, value = super().header_source_parse(sourcelines)
-        return name, value[:_MOST_PARAMETER_CHARACTERS] if name[:8].lower() == "content-" else value
-
-
-class _Part(Message):
-    """The library holds each line against the boundary of every part around it."""
-
-    depth = 0
-
-    def attach(self, payload: Any) -> None:
-        if self.depth == _MOST_DEPTH:
-            raise RecursionError
-        payload.depth = self.depth + 1
-        super().attach(payload)
-
-
-_POLICY: Any = _Policy()
-
-
 def as_string(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
 
 
 def read_mail(text: str) -> tuple[Sections, str]:
     """Sections, each under a header's name, STRUCTURE or LINKS; and the body."""
-    message, parts = _parsed(text[:_MOST_CHARACTERS])
-    values: dict[str, list[str]] = {}
-    for name, value in message.raw_items():
-        values.setdefault(name.lower(), []).append(value)
+    values, parts = mime.parse(_bytes_of(text[:_MOST_CHARACTERS]))
     structure = [name for name in (*HEADERS, *_PRESENT_OR_NOT) if name in values]
     bodies, links, html_left = [], [], 2 * _MOST_PART_CHARACTERS
     if not values.keys() & _OF_A_MAIL_SYSTEM:  # a web form's "From:" and "Message:", say, are all text
         others = (name for name in values if name not in HEADERS and not name.startswith("x-"))
         bodies += [_decoded(_bytes_of(value), None) for name in others for value in values[name]]
-    for part in parts:
-        structure.append(part.get_content_type())
-        with suppress(*_MALFORMED):
-            if file := part.get_filename():
-                structure.append(f"file_{file.rpartition('.')[2][:8]}")
-        # A multipart that has lost its boundary is shown as text by mail readers too.
-        if part.get_content_maintype() in ("text", "multipart") and not part.is_multipart():
-            body = _part_text(part)
-            if part.get_content_subtype() == "html":
+    for content, data in parts:
+        structure.append(content.type)
+        if content.file:
+            structure.append(f"file_{content.file.rpartition('.')[2][:8]}")
+        if data is not None:
+            body = _decoded(data, content.charset)[:_MOST_PART_CHARACTERS]
+            if content.type.endswith("/html"):
                 page, html_left = _page(body[:html_left]), max(0, html_left - len(body))
-                structure += sorted({f"html_{node.tag}".removesuffix(_INERT) for node in page.css("*")})
+                tags = {node.tag for node in page.css("*")}
+                structure += sorted({f"html_{tag}".removesuffix(_INERT) for tag in tags})
                 links += [
                     one.attrs.get("href") or one.attrs.get("src") or "" for one in page.css("[href],[src]")
                 ]
@@ -123,28 +91,17 @@ def read_mail(text: str) -> tuple[Sections, str]:
     headers = [
         (name, _header_text(name, value))
         for name in HEADERS
-        for value in values.get(name, [])[:_MOST_OF_ONE_HEADER]
+        if name in values
+        for value in values[name][:_MOST_OF_ONE_HEADER]
     ]
-    names = " ".join(re.sub(r"\W", "_", name) for name in structure)
-    return [(STRUCTURE, names), (LINKS, " ".join(links)), *headers], "\n".join(bodies)
+    return [(STRUCTURE, " ".join(map(_as_word, structure))), (LINKS, " ".join(links)), *headers], "\n".join(
+        bodies
+    )
 
 
-def _parsed(text: str) -> tuple[Message, list[Message]]:
-    data = _bytes_of(text)
-    try:
-        message = BytesParser(_Part, policy=_POLICY).parsebytes(data)
-        return message, list(islice(message.walk(), _MOST_PARTS))
-    except (RecursionError, *_MALFORMED):
-        message = BytesParser(_Part, policy=_POLICY).parsebytes(data, headersonly=True)
-        return message, [message]
-
-
-def _part_text(part: Message) -> str:
-    data: Any = part.get_payload(decode=True)
-    charset = None
-    with suppress(*_MALFORMED):
-        charset = part.get_content_charset()
-    return _decoded(data or b"", charset)[:_MOST_PART_CHARACTERS]
+@lru_cache(1000)
+def _as_word(name: str) -> str:
+    return re.sub(r"\W", "_", name)
 
 
 def _page(html: str) -> LexborHTMLParser:
@@ -170,7 +127,7 @@ def _header_text(name: str, value: str) -> str:
     value = value[:_MOST_HEADER_CHARACTERS]
     if name == "received":
         value = value.rpartition(";")[0] or value  # without its date
-    text = _decoded(_bytes_of(value), None)
+    text = value if value.isascii() else _decoded(_bytes_of(value), None)
     if "=?" in text and text.isascii():
         with suppress(HeaderParseError, ValueError):
             pieces = decode_header(text)
@@ -193,4 +150,4 @@ def _decoded(data: bytes, charset: str | None) -> str:
     if charset and charset not in ("punycode", "idna"):  # Python's own, and no charsets of mail
         with suppress(LookupError, ValueError):
             return data.decode(charset, errors="replace")
-    return data.decode("cp1252", errors="replace")
+    return data.decode("ascii" if data.isascii() else "cp1252", errors="replace")

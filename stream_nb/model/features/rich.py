@@ -20,6 +20,7 @@ SECTION_KINDS = {
     name: kind
     for kind, name in enumerate([mail.LINKS, "subject", mail.STRUCTURE, *mail.HEADERS[1:]], rich.LINKS)
 }
+_SECTION_MARKS = {name: bytes([rich.SECTION, kind]) for name, kind in SECTION_KINDS.items()}
 _MOST_SECTION_BYTES = 1500
 _MOST_BYTES_BEFORE_THE_BODY = 8000
 
@@ -112,10 +113,7 @@ def _plain(text: str, most: int = MAX_TEXT_BYTES) -> bytes:
 
 def _sections(text: str) -> bytes:
     sections, body = mail.read_mail(text)
-    head = b"".join(
-        bytes([rich.SECTION, SECTION_KINDS[name]]) + _plain(value, _MOST_SECTION_BYTES)
-        for name, value in sections
-    )
+    head = b"".join([_SECTION_MARKS[name] + _plain(value, _MOST_SECTION_BYTES) for name, value in sections])
     return (head[:_MOST_BYTES_BEFORE_THE_BODY] + bytes([rich.SECTION, rich.BODY]) + _plain(body))[
         :MAX_TEXT_BYTES
     ]
