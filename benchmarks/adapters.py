@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import alternate, median_seconds, parser, print_machine
+from common import alternate, median_seconds, on_cores, parser, print_machine, print_table
 from corpora import read_corpus
 from river import feature_extraction
 from river import naive_bayes as rivers
@@ -15,6 +15,7 @@ import stream_nb.river
 import stream_nb.sklearn
 
 BATCH = 1000
+RULES = "MultinomialNB", "BernoulliNB", "ComplementNB"
 # river's Bernoulli and complement walk the vocabulary for each prediction, so they get few messages.
 RIVER_MESSAGES = 100
 
@@ -59,19 +60,24 @@ def jobs_on(texts, labels):
 
 def main():
     options = parser(__doc__)
-    options.add_argument("--names", nargs="+", default=["sms", "enron1"])
+    options.add_argument("--names", nargs="+", default=["sms", "enron1", "20news"])
     options.add_argument("--rounds", type=int, default=3)
     arguments = options.parse_args()
     print_machine()
-    print("| Corpus | Beside | MultinomialNB | BernoulliNB | ComplementNB |\n|---|---|--:|--:|--:|")
-    for name in arguments.names:
-        for title, (modules, job) in jobs_on(*read_corpus(arguments.corpora, name)).items():
-            leads = []
-            for rule in "MultinomialNB", "BernoulliNB", "ComplementNB":
-                jobs = [partial(job, getattr(module, rule)) for module in modules]
-                ours, theirs = median_seconds(jobs, arguments.rounds)
-                leads.append(f"{theirs / ours:,.1f}x")
-            print(f"| {name} | {title} | {' | '.join(leads)} |", flush=True)
+
+    def lead(job, modules, rule):
+        jobs = [partial(job, getattr(module, rule)) for module in modules]
+        jobs[0]()  # loads the kernels
+        ours, theirs = median_seconds(jobs, arguments.rounds)
+        return f"{theirs / ours:,.1f}x"
+
+    rows = (
+        [name, title, *(lead(job, modules, rule) for rule in RULES)]
+        for name in arguments.names
+        for title, (modules, job) in jobs_on(*read_corpus(arguments.corpora, name)).items()
+    )
+    with on_cores(1):
+        print_table(["Corpus", "Beside", *RULES], rows)
 
 
 if __name__ == "__main__":

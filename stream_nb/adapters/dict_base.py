@@ -147,9 +147,12 @@ class DictNB(base.Classifier):
 
     def _matrix(self, X: Any) -> tuple[Any, Any]:
         frame = dataframe.into_frame(X)
-        if frame.columns and hasattr(X, "sparse"):  # pandas' accessor
-            cells = X.sparse.to_coo()
-            rows, columns, values = cells.row, cells.col, cells.data.astype(np.float64)
+        # pandas' own `to_coo` takes nearly twice as long.
+        arrays = [column.values for _, column in X.items()] if frame.columns and hasattr(X, "sparse") else []
+        if arrays and all(is_missing(fill) or fill == 0 for fill in {array.fill_value for array in arrays}):
+            places = [array.sp_index.indices for array in arrays]
+            rows, columns = np.concatenate(places), np.repeat(np.arange(len(places)), list(map(len, places)))
+            values = np.concatenate([array.sp_values for array in arrays], dtype=np.float64)
         else:
             dense = dataframe.to_numpy(frame)
             # Zeros are left out, unless the rule makes something of them.

@@ -56,6 +56,7 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S")
     logging.getLogger("stream_nb").setLevel(logging.INFO)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)  # whatever stops our work is reported once, by us
+    gc.set_threshold(100_000)  # imports and batches make many objects, and few cycles
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
@@ -187,7 +188,5 @@ def _run(settings: Settings, roles: Collection[str], usual_ports: range) -> None
         Service(settings, log, roles) as service,
     ):
         logger.info("running the %s of %s on %s", " and ".join(roles), settings.name, log.description)
-        # Batches are many short-lived objects. Each full collection would walk all of numba's as well.
-        gc.freeze()
-        gc.set_threshold(100_000)
+        gc.freeze()  # or each full collection would walk all of numba's objects
         serve(service, listener)

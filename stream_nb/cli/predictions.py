@@ -9,20 +9,23 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
 from stream_nb.cli import printing
 from stream_nb.errors import NotReadyError
-from stream_nb.files.formats import read_records
+from stream_nb.files.formats import read_blocks, read_records
 from stream_nb.files.mailboxes import holds_mail
 from stream_nb.files.opening import as_text, decompressed
 from stream_nb.files.options import FileOptions
-from stream_nb.files.records import record_batches
+from stream_nb.files.records import where
 from stream_nb.model.choices import Choices
 from stream_nb.model.classifier import TextClassifier
 from stream_nb.model.features.mail import as_string
-from stream_nb.model.labels import class_name
-from stream_nb.streaming.documents import encode_json
+from stream_nb.model.labels import Label, class_name
+from stream_nb.streaming.documents import encode_all
+from stream_nb.streaming.scorer import probabilities_by_name
 
+_PROBABILITIES_AT_ONCE = 100_000
 _FORMULA = re.compile(r"\s*(?![-+][\d.]+$)[-+=@]")
 
 logger = logging.getLogger("stream_nb")
@@ -35,32 +38,48 @@ def scoring_model(path: Path, choices: Choices) -> TextClassifier:
     return model
 
 
+class _Line(msgspec.Struct, gc=False):
+    id: Any
+    label: Label
+    probabilities: dict[str, float]
+    ref: str
+
+
 def print_predictions(model: TextClassifier, path: str, options: FileOptions, as_json: bool) -> None:
     names, table = list(map(class_name, model.class_counts)), csv.writer(sys.stdout, lineterminator="\n")
-    # A bar would run into results on the same terminal.
-    records = read_records(
-        path, options, needs_labels=False, doing=None if sys.stdout.isatty() else "scoring"
+    heading, most = (
+        [["id", "ref", "label", *(f"p({printing.printable(name)})" for name in names)]],
+        _PROBABILITIES_AT_ONCE // len(names),
     )
-    for number, batch in enumerate(record_batches(records)):
-        scores = model.scores([record.text for record in batch])
-        labels, cells = scores.outcomes, [_cell(class_name(label)) for label in scores.outcomes]
-        rows = zip(batch, scores.verdicts().tolist(), scores.probabilities.tolist(), strict=True)
-        if as_json:
-            predictions = (
-                {
-                    "id": one.id,
-                    "label": labels[best],
-                    "probabilities": dict(zip(names, row, strict=True)),
-                    "ref": one.where,
-                }
-                for one, best, row in rows
+    # A bar would run into results on the same terminal.
+    for block in read_blocks(
+        path, options, needs_labels=False, doing=None if sys.stdout.isatty() else "scoring"
+    ):
+        for first in range(0, len(block.texts), most):
+            part = slice(first, first + most)
+            scores, ids, refs = (
+                model.scores(block.texts[part]),
+                block.ids[part],
+                map(where, block.places[part]),
             )
-            click.echo(b"\n".join(map(encode_json, predictions)))
-        else:
-            table.writerows(
-                [["id", "ref", "label", *(f"p({printing.printable(name)})" for name in names)]] * (not number)
-            )
-            table.writerows([_cell(one.id), _cell(one.where), cells[best], *row] for one, best, row in rows)
+            outcomes = scores.outcomes if as_json else [_cell(class_name(label)) for label in scores.outcomes]
+            labels = map(outcomes.__getitem__, scores.verdicts().tolist())
+            if as_json:
+                click.echo(
+                    b"\n".join(encode_all(list(map(_Line, ids, labels, probabilities_by_name(scores), refs))))
+                )
+            else:
+                table.writerows(heading)
+                table.writerows(
+                    zip(
+                        map(_cell, ids),
+                        map(_cell, refs),
+                        labels,
+                        *scores.probabilities.T.tolist(),
+                        strict=True,
+                    )
+                )
+                heading = []
 
 
 def print_explanations(

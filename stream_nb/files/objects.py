@@ -4,38 +4,41 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from stream_nb.errors import InputError
+from stream_nb.files.opening import NumberedLines
 from stream_nb.files.options import FileOptions
-from stream_nb.files.records import ID_NAMES, LABEL_NAMES, TEXT_NAMES, Record, where
+from stream_nb.files.records import ID_NAMES, LABEL_NAMES, TEXT_NAMES, Block, Record, blocks_of, where
 from stream_nb.model.labels import Label
 from stream_nb.streaming.documents import Document, decode_json, getter
 from stream_nb.streaming.layout import Layout
 
 
-def json_lines(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(lines, 1):
-        if not line.isspace():
-            try:
-                yield number, decode_json(line.encode())
-            except InputError as error:
-                raise InputError(f"line {number}: {error}") from None
-
-
-def read_objects(
-    objects: Iterable[tuple[int | str, Any]],
-    options: FileOptions,
-    target: Layout | None,
-    *,
-    needs_labels: bool,
-) -> Iterator[Record]:
+class ObjectReader:
     """The first object settles the fields. With a `target`, each is kept whole, in that layout."""
-    own, has_had_text = None, False
-    for place, document in objects:
+
+    def __init__(self, options: FileOptions, target: Layout | None, *, needs_labels: bool) -> None:
+        self._options, self._target, self._needs_labels = options, target, needs_labels
+        self._own: Layout | None = None
+        self._has_had_text = False
+
+    def of_lines(self, parts: Iterable[NumberedLines]) -> Iterator[Block]:
+        for numbers, lines in parts:
+            own = None if self._target else self._own
+            found = own.read_plain(lines) if own else []
+            labels = [one.label for one in found]
+            if found and "" not in labels and not (self._needs_labels and None in labels):
+                yield Block(numbers, [one.id for one in found], [one.text for one in found], labels)
+            else:
+                filled = (pair for pair in zip(numbers, lines, strict=True) if not pair[1].isspace())
+                yield from blocks_of(self.record(number, _decoded(number, line)) for number, line in filled)
+
+    def record(self, place: int | str, document: Any) -> Record:
+        target, needs_labels = self._target, self._needs_labels
         text: str | None
         try:
-            own = own or _layout_of(document, options, target or Layout())
-            if options.takes_feedback and needs_labels:
-                text, label = _feedback(own, document, has_had_text)
-                has_had_text |= text is not None
+            own = self._own = self._own or _layout_of(document, self._options, target or Layout())
+            if self._options.takes_feedback and needs_labels:
+                text, label = _feedback(own, document, self._has_had_text)
+                self._has_had_text |= text is not None
             elif needs_labels:
                 text, label = own.label_in(document)
             else:
@@ -48,7 +51,14 @@ def read_objects(
             moved = {own.id_path, *own.text_paths, *target.text_paths, *([own.label_path] * needs_labels)}
             document = {name: value for name, value in document.items() if name not in moved}
             document |= target.document(id, text, label, *origin)
-        yield Record(place, id, text or "", None if label == "" else label, document if target else None)
+        return Record(place, id, text or "", None if label == "" else label, document if target else None)
+
+
+def _decoded(number: int, line: str) -> Any:
+    try:
+        return decode_json(line.encode())
+    except InputError as error:
+        raise InputError(f"line {number}: {error}") from None
 
 
 def _feedback(own: Layout, document: Any, has_had_text: bool) -> tuple[str | None, Label | None]:

@@ -13,7 +13,9 @@ from tqdm import tqdm
 from stream_nb.errors import InputError
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_PART_CHARACTERS = 1 << 20
 
+NumberedLines = tuple[range, list[str]]
 _Item = TypeVar("_Item")
 
 
@@ -42,6 +44,14 @@ def as_text(file: Any, encoding: str) -> Iterator[IO[str]]:
         ) from None
     finally:
         text.detach()  # the file is its opener's to close
+
+
+def numbered_lines(head: list[str], file: IO[str]) -> Iterator[NumberedLines]:
+    """The lines that were read first, and then the rest in parts."""
+    first, lines = 1, head
+    while lines:
+        yield range(first, first := first + len(lines)), lines
+        lines = file.readlines(_PART_CHARACTERS)
 
 
 def refuse_binary(opening: str) -> None:

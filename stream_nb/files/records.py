@@ -1,6 +1,6 @@
 """A file's messages, whatever its form."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from stream_nb.streaming.documents import Document, put
@@ -10,7 +10,7 @@ TEXT_NAMES = ("text", "message", "body", "content", "sms", "review", "tweet", "c
 LABEL_NAMES = ("label", "class", "category", "target", "sentiment", "v1")
 ID_NAMES = ("id",)
 
-_BATCH_BYTES = 4 << 20
+BATCH_BYTES = 4 << 20
 
 _Item = TypeVar("_Item")
 
@@ -42,13 +42,39 @@ class Record(NamedTuple):
         return self.whole
 
 
+class Block(NamedTuple):
+    """Consecutive records by column. Those that came one by one are kept, with their other fields."""
+
+    places: Sequence[int | str]
+    ids: Sequence[Any]
+    texts: list[str]
+    labels: list[Any]
+    kept: list[Record] | None = None
+
+    @classmethod
+    def of(cls, records: list[Record]) -> "Block":
+        places, ids, texts, labels = ([record[at] for record in records] for at in range(4))
+        return cls(places, ids, texts, labels, records)  # type: ignore[arg-type]
+
+    def records(self) -> Iterable[Record]:
+        return self.kept or map(Record, self.places, self.ids, self.texts, self.labels)
+
+    def labelled(self, label: Any) -> "Block":
+        kept = self.kept and [record._replace(label=label) for record in self.kept]
+        return self._replace(labels=[label] * len(self.texts), kept=kept)
+
+
+def blocks_of(records: Iterable[Record]) -> Iterator[Block]:
+    return map(Block.of, record_batches(records))
+
+
 def in_batches(items: Iterable[_Item], size_of: Callable[[_Item], int], most: float) -> Iterator[list[_Item]]:
     """Lists of at most so many items, and of a few megabytes."""
     batch, size = [], 0
     for item in items:
         batch.append(item)
         size += size_of(item)
-        if len(batch) >= most or size >= _BATCH_BYTES:
+        if len(batch) >= most or size >= BATCH_BYTES:
             yield batch
             batch, size = [], 0
     if batch:

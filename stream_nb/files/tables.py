@@ -1,14 +1,17 @@
 """Reads the rows of CSV and TSV, and loses no cell of text."""
 
 import csv
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from stream_nb.errors import InputError
 from stream_nb.files.options import FileOptions
-from stream_nb.files.records import Record
+from stream_nb.files.records import BATCH_BYTES, Block, Record
 from stream_nb.streaming.layout import MAX_RECORD_BYTES
+
+_MOST_ROWS = 5000
 
 
 class Shape(NamedTuple):
@@ -23,25 +26,56 @@ class Shape(NamedTuple):
     reporter: int | None = None
 
 
-def read_rows(lines: Iterable[str], shape: Shape, options: FileOptions) -> Iterator[Record]:
+def read_rows(lines: Iterable[str], shape: Shape, options: FileOptions) -> Iterator[Block]:
     csv.field_size_limit(MAX_RECORD_BYTES)
     lines = iter(lines)
     above = list(islice(lines, shape.first_line - 1))
     header = next(cell_reader(above[-1:], shape.separator, has_quoting=shape.has_quoting), None)
     header = header if shape.width > 1 else None  # in one column, its name may well be a message
     reader = cell_reader(lines, shape.separator, has_quoting=shape.has_quoting, strict=True)
-    line, is_in_doubt = shape.first_line, shape.separator == "\t" and options.literal_quotes is None
-    try:
-        for cells in reader:
-            if is_in_doubt and reader.line_num > line - shape.first_line + 1:
-                _refuse_swallowed_rows(line, cells, shape)
-            if cells != header and "".join(cells).strip():  # files joined end to end repeat their header
-                yield _row(line, cells, shape)
-            line = shape.first_line + reader.line_num
-    except csv.Error as error:
-        raise InputError(
-            f"line {line}: {error}. If quotation marks are just text, add --literal-quotes"
-        ) from None
+    line, size, is_in_doubt = shape.first_line, 1, shape.separator == "\t" and options.literal_quotes is None
+    while True:
+        rows: list[list[str]] = []
+        failure = None
+        try:
+            rows.extend(islice(reader, size))
+        except csv.Error as error:
+            failure = error
+        starts: Sequence[int] = range(line, line + len(rows) + 1)
+        if failure or starts[-1] != shape.first_line + reader.line_num:
+            starts = list(accumulate(("".join(cells).count("\n") + 1 for cells in rows), initial=line))
+            for at in range(len(rows) * is_in_doubt):
+                if starts[at + 1] > starts[at] + 1:
+                    _refuse_swallowed_rows(starts[at], rows[at], shape)
+        block, line = _block(starts[:-1], rows, shape, header), starts[-1]
+        if failure:
+            raise InputError(
+                f"line {line}: {failure}. If quotation marks are just text, add --literal-quotes"
+            )
+        if not rows:
+            return
+        if block.texts:
+            yield block
+        size = max(
+            1, min(4 * size, _MOST_ROWS, len(rows) * BATCH_BYTES // (4 * sum(map(len, block.texts)) + 1))
+        )
+
+
+def _block(lines: Sequence[int], rows: list[list[str]], shape: Shape, header: list[str] | None) -> Block:
+    is_regular = set(map(len, rows)) == {shape.width} and header not in rows
+    if is_regular and len(shape.texts) == 1 and shape.source is shape.reporter is None:
+        texts = list(map(itemgetter(shape.texts[0]), rows))
+        if all(map(str.strip, texts)):
+            ids, labels = (
+                [None] * len(rows) if at is None else [cells[at].strip() or None for cells in rows]
+                for at in (shape.id, shape.label)
+            )
+            return Block(lines, ids, texts, labels)
+    # Files that were joined end to end repeat their header.
+    numbered = zip(lines, rows, strict=True)
+    return Block.of(
+        [_row(line, cells, shape) for line, cells in numbered if cells != header and "".join(cells).strip()]
+    )
 
 
 def cell_reader(

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from stream_nb.files.formats import read_records, unusable
+from stream_nb.files.formats import read_blocks, unusable
 from stream_nb.files.options import FileOptions
-from stream_nb.files.records import record_batches
 from stream_nb.files.spellings import corrections
 from stream_nb.model.choices import Choices, new_settings, refuse_other_counts
-from stream_nb.model.file import model_bytes, read_model, replace_file
+from stream_nb.model.file import model_bytes, read_model, read_settings, replace_file
 from stream_nb.model.labels import Label
 from stream_nb.model.stack.fitting import refit
 from stream_nb.model.store import Store
@@ -29,12 +28,11 @@ def train_file(
     path: str, options: FileOptions, model_path: Path, choices: Choices, *, with_sample: bool
 ) -> Trained:
     """The file is counted apart, in one pass, and added at the end: all of it, or none."""
-    settings = read_model(model_path, choices)[0] if model_path.exists() else new_settings(choices)
+    settings = read_settings(model_path, choices) if model_path.exists() else new_settings(choices)
     store, messages = Store(settings), Counter[Label]()
-    for batch in record_batches(read_records(path, options, needs_labels=True, doing="learning")):
-        labels = [record.label for record in batch]
-        store.learn([record.text for record in batch], labels)
-        messages.update(labels)
+    for block in read_blocks(path, options, needs_labels=True, doing="learning"):
+        store.learn(block.texts, block.labels)
+        messages.update(block.labels)
     if not messages:
         raise unusable(path, "it holds no messages")
     table, store = store.table(), Store(settings)

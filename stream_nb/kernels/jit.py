@@ -7,6 +7,7 @@ Three rules keep them quick:
 - Work on many features goes in several short loops, each of which prefetches for the next.
 """
 
+import logging
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -34,6 +36,23 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # numba's cache goes by a function's name, and would miss an edit to what it uses from another file.
 _EDITION = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Says once why a first run is slow."""
+
+    is_given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.is_given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.is_given = True
+            logging.getLogger("stream_nb").info("compiling the kernels, which are then cached")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def kernel(function: _Function) -> _Function:

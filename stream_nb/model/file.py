@@ -3,6 +3,8 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -48,8 +50,19 @@ def model_from(data: bytes, choices: Choices) -> tuple[ModelSettings, Store]:
 
 
 def read_model(path: Path, choices: Choices) -> tuple[ModelSettings, Store]:
-    try:
+    with _loading(path):
         return model_from(path.read_bytes(), choices)
+
+
+def read_settings(path: Path, choices: Choices) -> ModelSettings:
+    with _loading(path):
+        return chosen_settings(MODEL_FILE.open(path.read_bytes()).settings, choices)
+
+
+@contextmanager
+def _loading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except FormatError as error:
         raise FormatError(f"cannot load {path}: {error}") from None
 

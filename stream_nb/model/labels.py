@@ -78,10 +78,10 @@ class Classes:
         return self._columns[class_name(label)]
 
     def as_batch(self, label: Any) -> OneLabel | None:
-        """For a label of one of these classes, if it needs no checks."""
+        """For a plain label of one of these classes."""
         if (kind := type(label)) is not str and kind is not int and kind is not bool:
             return None
-        if (known := self._singles.get((kind, label))) is None and label in self:
+        if (known := self._singles.get((kind, label))) is None and checked_label(label) in self:
             known = self._singles[kind, label] = OneLabel(
                 class_name(label), np.array([self.column(label)], np.int64)
             )

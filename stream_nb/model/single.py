@@ -1,5 +1,6 @@
 """Learns and scores one message at a time, with a single call into the kernels where the settings allow."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,6 @@ class Singles:
     def __init__(self, rule: Rule) -> None:
         self._rule, settings = rule, rule.view.settings
         is_rich = settings.features == "rich"
-        self._folds: Any = None if is_rich else folds()
-        self._sorts: Any = sorts() if is_rich else None
         self._is_usual = (settings.ngram_range, settings.stop_words, rule.view.counts.before_change) == (
             (1, 1),
             None,
@@ -28,6 +27,14 @@ class Singles:
         self._is_stack = self._is_usual and is_rich and settings.scoring == "stack"
         textbook = settings.features, settings.scoring, settings.priors, settings.unseen
         self._is_multinomial = self._is_usual and textbook == ("words", "multinomial", "learned", "ignored")
+
+    @cached_property
+    def _folds(self) -> Any:
+        return folds() if self._rule.view.settings.features == "words" else None
+
+    @cached_property
+    def _sorts(self) -> Any:
+        return sorts() if self._folds is None else None
 
     def learn(self, text: str, label: Any) -> None:
         store = self._rule.view.store

@@ -1,7 +1,5 @@
 """Compiles the kernels before a service joins a group, where a member that is compiling would stall."""
 
-import threading
-
 import numpy as np
 
 from stream_nb.drift.words import Seen, WordCounts
@@ -9,24 +7,20 @@ from stream_nb.kernels.ledger import settle
 from stream_nb.ledger.rings import Entries, numbered_keys
 from stream_nb.ledger.rows import RECORD, hashes
 from stream_nb.model.classifier import TextClassifier
-from stream_nb.service.worker import logger
 
 
 def compile_kernels() -> None:
-    notice = threading.Timer(1.5, logger.info, ["compiling the kernels, which are then cached"])
-    notice.start()
-    try:
-        # The log may name any settings, and these reach every kernel.
-        model = TextClassifier("vote", ngram_range=(1, 2), min_df=2).partial_fit(["warm up"], ["a"])
-        model.predict(["warm up"])
-        model.merge(model)
-        TextClassifier("stack").partial_fit(["warm", "up"] * 5, ["a", "b"] * 5).scores(
-            ["warm up"], counts_words=True
-        )
-        WordCounts.of([Seen("warm up")])
-        ledger, (keys, numbers) = Entries(1), numbered_keys(hashes(["id"]))
-        entries, _ = ledger.of(keys)
-        settle(np.zeros(1, RECORD), numbers, entries, np.zeros(1, np.bool_), numbers - 1, numbers[:0])
-        ledger.append(entries)
-    finally:
-        notice.cancel()
+    # The log may name any settings, and these reach every kernel.
+    model = TextClassifier("vote", ngram_range=(1, 2), min_df=2).partial_fit(["warm up"], ["a"])
+    model.predict(["warm up"])
+    model.merge(model)
+    TextClassifier("stack").partial_fit(["warm", "up"] * 5, ["a", "b"] * 5).scores(
+        ["warm up"], counts_words=True
+    )
+    WordCounts.of(
+        [Seen(" ".join(map(str, range(start, start + 1000)))) for start in range(0, 9000, 1000)]
+    )  # grows
+    ledger, (keys, numbers) = Entries(1), numbered_keys(hashes(["id"]))
+    entries, _ = ledger.of(keys)
+    settle(np.zeros(1, RECORD), numbers, entries, np.zeros(1, np.bool_), numbers - 1, numbers[:0])
+    ledger.append(entries)

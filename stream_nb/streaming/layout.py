@@ -65,6 +65,8 @@ class Layout:
         }
         feedback |= {"reporter": (reporter_path, name), "ref": ("ref", None), "retract": ("retract", None)}
         self._usual_feedback = _usual_decoder(text_paths, feedback)
+        line = {"id": (id_path, Any), "label": (label_path, Label | None), "retract": ("retract", None)}
+        self._usual_line = _usual_decoder(text_paths, line)
         is_plain = not keep and message_format != "text"
         self._usual_message = _usual_decoder(text_paths, {"id": (id_path, Any)}) if is_plain else None
         self._texts = [getter(path) for path in text_paths]
@@ -83,6 +85,12 @@ class Layout:
         self, keys: Sequence[bytes | None], values: Sequence[bytes]
     ) -> list[Message | UnusableError]:
         return _read_all(values, self._usual_message, lambda at: self.read_message(keys[at], values[at]))
+
+    def read_plain(self, lines: Sequence[str]) -> list[Any]:
+        """Each one's `id`, `text` and any `label`; or none at all, unless every one is as plain as that."""
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+            return list(map(self._usual_line, lines)) if self._usual_line else []
+        return []
 
     def read_message(self, key: bytes | None, value: bytes) -> Message:
         _within_limit(value)
@@ -193,13 +201,13 @@ def as_name(value: Any) -> str | int | None:
     return value if type(value) in (str, int) else encode_json(value).decode()
 
 
-def _usual_decoder(texts: Sequence[str], others: dict[str, tuple[str, Any]]) -> Callable[[bytes], Any] | None:
+def _usual_decoder(texts: Sequence[str], others: dict[str, tuple[str, Any]]) -> Callable[[Any], Any] | None:
     """Reads a plain record several times faster, and fails on any other. A field has a path and a type."""
     paths = [*texts, *(path for path, _ in others.values())]
     if len(texts) > 1 or len({*paths}) < len(paths) or not all(path.isidentifier() for path in paths):
         return None
     fields: list[Any] = [
-        (name, kind) if name == "label" else (name, kind, None) for name, (_, kind) in others.items()
+        (name, kind) if kind is Label else (name, kind, None) for name, (_, kind) in others.items()
     ]
     spelled = dict(zip(["text", *others], paths, strict=True))
     usual = msgspec.defstruct(
