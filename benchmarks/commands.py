@@ -50,14 +50,10 @@ def large_files(arguments):
             batches = write_stream(arguments, name, path := Path(folder, "stream.jsonl"))
             for scoring in "multinomial", "stack":
                 model, stored = TextClassifier(scoring), Path(folder, scoring)
-                jobs = {
-                    "train": lambda texts, labels: model.partial_fit(texts, labels),
-                    "score": lambda texts, _: model.predict_proba(texts),
-                }  # noqa: B023
-                for command, job in jobs.items():
+                for command in "train", "score":
                     began = time.perf_counter()
-                    for batch in batches:
-                        job(*batch)
+                    for texts, labels in batches:
+                        model.partial_fit(texts, labels) if command == "train" else model.predict_proba(texts)
                     in_memory, size = time.perf_counter() - began, len(batches) * BATCH
                     seconds, memory = run_with_memory(
                         *COMMAND, command, path, "--model", stored, "--scoring", scoring

@@ -115,7 +115,7 @@ def cores(arguments):
 
 
 def model_log(arguments):
-    """A learner writes a log from a backlog. One reader then fetches and applies it, as every process must."""
+    """A learner writes a log from a backlog. A reader then fetches and applies it, as each process must."""
 
     def row(name, scoring, size):
         with scratch_model(arguments.kafka, "confluent-kafka", PARTITIONS) as (model, flags, admin):

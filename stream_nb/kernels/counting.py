@@ -148,3 +148,24 @@ def sort_cells(rows: Ints, found: Ints, layout: Layout, sizes: Ints, features: I
         place, feature = uint64(nexts[tags[cell]]), feature + (at == 0 or rows[at] != rows[at - 1])
         features[place], nexts[tags[cell]] = feature, place + uint64(1)
         values[place, OCCURRENCES], values[place, MESSAGES] = cells[cell, OCCURRENCES], cells[cell, MESSAGES]
+
+
+@kernel
+def copy_rows(rows: Rows, source: Layout, tick: int, target: Layout) -> None:
+    """Make these the rows of an empty layout, from 1 on, and add their cells to its totals."""
+    cells, tags, blocks = source[0], source[1], source[2]
+    new_cells, new_tags, new_blocks, stamps, totals, used = target
+    for at in range(len(rows)):
+        start, mask, first = uint64(blocks[rows[at], START]), blocks[rows[at], MASK], uint64(used[0])
+        new_blocks[at + 1, START], new_blocks[at + 1, MASK], stamps[at + 1] = first, mask, tick
+        for place in range(uint64(mask + 1)):
+            tag, occurrences, messages = (
+                tags[start + place],
+                cells[start + place, OCCURRENCES],
+                cells[start + place, MESSAGES],
+            )
+            new_tags[first + place] = tag
+            new_cells[first + place, OCCURRENCES], new_cells[first + place, MESSAGES] = occurrences, messages
+            totals[uint64(max(tag - 1, 0)), OCCURRENCES] += occurrences
+            totals[uint64(max(tag - 1, 0)), PRESENCES] += messages
+        used[0] += mask + 1

@@ -13,6 +13,7 @@ from stream_nb.kernels.machine import assume, prefetch
 MULTINOMIAL, BERNOULLI, COMPLEMENT = range(3)  # the formulas of a weight
 
 _BURST = 256
+_TICKS = 1 << 31  # `weighed` tells so many apart
 
 
 @kernel
@@ -32,7 +33,7 @@ def _refresh_weights(
     smoothing: float,
     oldest: int,
     layout: Layout,
-    weighed: Ints,
+    weighed: Rows,
     weights: Floats,
     flags: Bytes,
     stale: Rows,
@@ -47,7 +48,7 @@ def _refresh_weights(
     assume(cells.shape[1] == 2)
     assume(blocks.shape[1] == 2)
     for at in range(uint64(len(rows))):
-        stamp = max(stamps[rows[at]], oldest)
+        stamp = np.uint32(max(stamps[rows[at]], oldest) % _TICKS + 1)
         flags[at], weighed[rows[at]] = weighed[rows[at]] != stamp, stamp
         prefetch(blocks, 2 * int64(rows[at]))
     found = uint64(list_flagged(flags, len(rows), 1, stale, 0))
@@ -107,7 +108,7 @@ def score_messages(
     smoothing: float,
     oldest: int,
     layout: Layout,
-    weighed: Ints,
+    weighed: Rows,
     weights: Floats,
     columns: Ints,
     known_terms: Floats,

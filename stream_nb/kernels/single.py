@@ -51,7 +51,7 @@ def multinomial_of_text(
     oldest: int,
     features: int,
     columns: Ints,
-    weighed: Ints,
+    weighed: Rows,
     weights: Floats,
     table: Table,
     layout: Layout,

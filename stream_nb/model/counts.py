@@ -11,15 +11,16 @@ from stream_nb.kernels.counting import (
     OCCURRENCES,
     Layout,
     add_cells,
+    copy_rows,
     count_messages,
     find_cells,
     list_cells,
     sort_cells,
 )
-from stream_nb.kernels.jit import Flags, Ints, Rows
+from stream_nb.kernels.jit import Flags, Ints, Rows, Tags
 from stream_nb.model.decay import FADED, ONE
 from stream_nb.model.features.base import Features
-from stream_nb.model.growth import at_least, enlarged, grown
+from stream_nb.model.growth import at_least, enlarged, grown, zeros
 from stream_nb.model.labels import Classes, Label
 from stream_nb.model.table import CountTable
 from stream_nb.model.vocabulary import Vocabulary, as_buffer, pack_names
@@ -41,10 +42,10 @@ class Counts:
         self.vocabulary = Vocabulary(capacity)
         self.totals = np.zeros((0, 3), np.int64)  # by column: occurrences, messages and presences
         # stream_nb.kernels.counting describes these.
-        self.cells = np.zeros((self.vocabulary.capacity, 2), np.int64)
-        self.tags = np.zeros(self.vocabulary.capacity, np.uint16)
-        self.blocks = np.zeros((self.vocabulary.capacity, 2), np.uint32)
-        self.stamps = np.zeros(self.vocabulary.capacity, np.int64)
+        self.cells: Ints = zeros((self.vocabulary.capacity, 2), np.int64)
+        self.tags: Tags = zeros(self.vocabulary.capacity, np.uint16)
+        self.blocks: Rows = zeros((self.vocabulary.capacity, 2), np.uint32)
+        self.stamps: Ints = zeros(self.vocabulary.capacity, np.int64)
         self._used_cells = np.ones(1, np.int64)
         self.live_features = 0
         self._idle: Ints | None = None  # as in a table, by row, for the rows unchanged since `_idle_tick`
@@ -116,13 +117,8 @@ class Counts:
         rows, found = self.filled_cells()
         sizes, features = np.zeros(len(self.classes), np.int64), np.empty_like(found)
         sort_cells(rows, found, self.layout, sizes, features, values := np.empty((len(found), 2), np.int64))
-        is_live = self.stamps[: self.vocabulary.size] != 0
-        names, lengths = self.vocabulary.features(is_live)
-        idle = None
-        if self._idle is not None:
-            idle = at_least(self._idle, len(is_live))[is_live] * (
-                self.stamps[: len(is_live)][is_live] <= self._idle_tick
-            )
+        live = self.live_rows()
+        names, lengths = self.vocabulary.spelled(live)
         table = CountTable(
             labels=list(self.classes.labels),
             messages=self.totals[:, MESSAGES].copy(),
@@ -131,10 +127,19 @@ class Counts:
             lengths=lengths,
             features=features,
             values=values,
-            idle=idle,
-            ages=None if idle is None else self.ages(np.flatnonzero(is_live)),
+            idle=self.idle(live) if self.has_evicted else None,
+            ages=self.ages(live) if self.has_evicted else None,
         )
         return table if table.messages.all() else table.keeping(np.ones(len(found), np.bool_))
+
+    def live_rows(self) -> Rows:
+        return np.flatnonzero(self.stamps[: self.vocabulary.size]).astype(np.uint32)
+
+    def idle(self, rows: Rows) -> Ints:
+        """The evictions since each row last changed."""
+        if self._idle is None:
+            return np.zeros(len(rows), np.int64)
+        return self._idle.take(rows, mode="clip") * (self.stamps.take(rows) <= self._idle_tick)
 
     def ages(self, rows: Rows | Ints) -> Ints:
         """The evictions that each row has outlived."""
@@ -184,12 +189,27 @@ class Counts:
         fresh = Counts(min(self.vocabulary.capacity, 2 * len(table.lengths)))
         fresh.tick = self.tick
         fresh.add(table)
-        fresh.before_change = self.before_change
-        vars(self).update(vars(fresh))  # in one step, so that Ctrl-C finds the old counts or the new
+        self._become(fresh)
+
+    def evict_all_but(self, rows: Rows) -> None:
+        """Rows are renumbered, in the order of these."""
+        fresh = Counts(min(self.vocabulary.capacity, 2 * len(rows)))
+        fresh.vocabulary.rows(*as_buffer(*self.vocabulary.spelled(rows)), admit=True)
+        fresh.cells, fresh.tags = zeros(self.cells.shape, np.int64), zeros(len(self.tags), np.uint16)
+        fresh.classes, fresh.totals = Classes(self.classes.labels), self.totals * (np.arange(3) == MESSAGES)
+        fresh.tick = fresh._idle_tick = self.tick + 1
+        copy_rows(rows, self.layout, fresh.tick, fresh.layout)
+        fresh.live_features, fresh._idle = len(rows), np.pad(self.idle(rows) + 1, (1, 0))
+        fresh._ages = np.pad(self.ages(rows) + 1, 1).astype(np.uint32)
+        self._become(fresh)
 
     def free_empty_rows_and_columns(self) -> None:
         if self.vocabulary.size > 2 * self.live_features + 1 or not self.totals[:, MESSAGES].all():
             self.rebuild(self.table())
+
+    def _become(self, fresh: "Counts") -> None:
+        fresh.before_change = self.before_change
+        vars(self).update(vars(fresh))  # in one step, so that Ctrl-C finds the old counts or the new
 
     def _covers(
         self, rows: Rows, columns: Ints, class_columns: Ints, table: CountTable, is_exact: bool

@@ -10,7 +10,7 @@ from stream_nb.kernels.counting import MESSAGES, OCCURRENCES
 from stream_nb.kernels.jit import Ints, Rows
 from stream_nb.model.counts import NOT_LEARNED, Counts
 from stream_nb.model.decay import FADED, ONE, Decay
-from stream_nb.model.eviction import after_eviction
+from stream_nb.model.eviction import evict
 from stream_nb.model.features.base import Extractor, Features
 from stream_nb.model.features.sets import extractor_for
 from stream_nb.model.labels import Label, class_name, numbered
@@ -183,5 +183,5 @@ class Store:
 
     def _keep_to_cap(self) -> None:
         if self._cap and self.counts.live_features > self._cap:
-            self.counts.rebuild(after_eviction(self.counts, self._cap))
+            evict(self.counts, self._cap)
             self.evictions += 1

@@ -14,7 +14,7 @@ def compile_kernels() -> None:
     model = TextClassifier("vote", ngram_range=(1, 2), min_df=2).partial_fit(["warm up"], ["a"])
     model.predict(["warm up"])
     model.merge(model)
-    TextClassifier("stack").partial_fit(["warm", "up"] * 5, ["a", "b"] * 5).scores(
+    TextClassifier(feature_cap=10).partial_fit(["warm it", "all up"] * 5, ["a", "b"] * 5).scores(
         ["warm up"], counts_words=True
     )
     WordCounts.of(

@@ -24,11 +24,11 @@ class Weights:
         self._formula, self._field = formula, field
         self._classes: Classes | None = None
 
-    def fitted_to(self, view: View) -> tuple[Ints, Floats]:
+    def fitted_to(self, view: View) -> tuple[Rows, Floats]:
         """The tick of each row's weights, and the weights."""
         counts = view.counts
         if self._classes is not view.classes:  # also after rows were freed, which renumbers them
-            self._weighed, self._weights = np.zeros(0, np.int64), np.zeros(0)
+            self._weighed, self._weights = np.zeros(0, np.uint32), np.zeros(0)
             self._classes = view.classes
         if len(self._weighed) < len(counts.stamps) or len(self._weights) <= len(counts.cells):
             self._weighed = at_least(self._weighed, len(counts.stamps))
