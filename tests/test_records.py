@@ -4,8 +4,8 @@ import json
 import pytest
 
 from stream_nb.model.labels import Classes
-from stream_nb.streaming.layout import MAX_RECORD_BYTES, Layout
-from stream_nb.streaming.records import Batch, Topic
+from stream_nb.streaming.layout import Layout
+from stream_nb.streaming.records import MAX_RECORD_BYTES, Batch, Topic
 from stream_nb.streaming.rejects import Reason, Reject, UnusableError, fitting
 from stream_nb.streaming.scorer import score_batch, why_not_ready
 from tests.support.logs import TOPIC, Topics, replay

@@ -7,7 +7,8 @@ import pytest
 
 from stream_nb import TextClassifier
 from stream_nb.kernels.rich import OPENING_WORDS, RUNS, WORDS
-from stream_nb.model.features.rich import MAX_TEXT_BYTES, Rich
+from stream_nb.model.features.normalising import MAX_TEXT_BYTES
+from stream_nb.model.features.rich import Rich
 from stream_nb.model.features.sets import phrase_of
 
 PIECES = [

@@ -15,7 +15,8 @@ from stream_nb.files.records import Record, record_batches
 from stream_nb.files.spellings import corrections
 from stream_nb.model.labels import Label
 from stream_nb.streaming.documents import decode_json, encode_json
-from stream_nb.streaming.layout import MAX_RECORD_BYTES, Layout
+from stream_nb.streaming.layout import Layout
+from stream_nb.streaming.records import MAX_RECORD_BYTES
 from stream_nb.streaming.rejects import fitting
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from stream_nb.errors import InputError
 from stream_nb.files.options import FileOptions
 from stream_nb.files.records import BATCH_BYTES, Block, Record
-from stream_nb.streaming.layout import MAX_RECORD_BYTES
+from stream_nb.streaming.records import MAX_RECORD_BYTES
 
 _MOST_ROWS = 5000
 

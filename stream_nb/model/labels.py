@@ -1,6 +1,7 @@
 """What may be a label, and which labels are the same class."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,16 +44,23 @@ def checked_label(value: Any) -> Label:
 
 def numbered(labels: list[Any]) -> tuple[list[Label], NDArray[np.int64]]:
     """The distinct labels, checked, and each label's number among them."""
-    if set(map(type, labels)) in ({str}, {int}, {bool}):
-        # Within one plain type, equal values are one label, so each needs checking only once.
-        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-        distinct, number_of = list(map(checked_label, numbers)), numbers.__getitem__
-    else:
-        refuse_missing(labels, "label")
-        labels = list(map(checked_label, labels))
-        classes = Classes().including(labels)
-        distinct, number_of = classes.labels, classes.column
-    return distinct, np.fromiter(map(number_of, labels), np.int64, len(labels))
+    with suppress(TypeError):
+        distinct, numbers = numbered_values(labels)
+        if all(type(label) is str for label in distinct) or set(map(type, labels)) in ({int}, {bool}):
+            # Within one plain type, equal values are one label, so each needs checking only once.
+            return list(map(checked_label, distinct)), numbers
+    refuse_missing(labels, "label")
+    labels = list(map(checked_label, labels))
+    classes = Classes().including(labels)
+    return classes.labels, np.fromiter(map(classes.column, labels), np.int64, len(labels))
+
+
+def numbered_values(values: list[Any]) -> tuple[list[Any], NDArray[np.int64]]:
+    """The distinct ones in order of arrival, and each value's number among them."""
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    if len(numbers) == 1:
+        return [*numbers], np.zeros(len(values), np.int64)
+    return [*numbers], np.fromiter(map(numbers.__getitem__, values), np.int64, len(values))
 
 
 class OneLabel(NamedTuple):

@@ -16,7 +16,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from stream_nb.kernels.jit import Floats
-from stream_nb.model.features.rich import MAX_TEXT_BYTES
+from stream_nb.model.features.normalising import MAX_TEXT_BYTES
 
 _RANK, _ORDER = attrgetter("rank"), attrgetter("rank", "text", "label")
 

@@ -11,9 +11,9 @@ from stream_nb.model.options import ModelOptions
 from stream_nb.model.settings import ModelSettings
 from stream_nb.monitoring.metrics import Metrics
 from stream_nb.service.connect import layout_of, open_log, patiently
+from stream_nb.service.context import Context
 from stream_nb.service.following import Follower
 from stream_nb.service.settings import Settings
-from stream_nb.service.worker import Context
 from stream_nb.streaming.replica import Replica
 
 

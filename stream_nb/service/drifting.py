@@ -9,11 +9,11 @@ from stream_nb.drift.vocabulary import Window
 from stream_nb.drift.words import WordCounts
 from stream_nb.errors import NotReadyError, StreamNBError, UnavailableError
 from stream_nb.service.connect import patiently
-from stream_nb.service.restoring import latest_snapshot, records_until
-from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
+from stream_nb.service.context import Context
+from stream_nb.service.restoring import latest_snapshot, next_records, records_until
+from stream_nb.service.worker import Worker, logger
 from stream_nb.streaming.drift_log import (
     DRIFT_ENTRY,
-    DriftEntry,
     DriftReplica,
     Part,
     Repin,
@@ -51,7 +51,7 @@ class DriftWorker(Worker):
     def repin(self) -> None:
         if self.problem:
             raise NotReadyError(f"drift is not tracked: {self.problem}")
-        self._append([DRIFT_ENTRY.seal(Repin())])
+        self.context.append(self._topic, [DRIFT_ENTRY.seal(Repin())])
 
     def work(self) -> None:
         try:
@@ -88,13 +88,9 @@ class DriftWorker(Worker):
                         self._follow(reader)
             self._publish()
 
-    def _read(self, reader: Reader) -> list[tuple[int, DriftEntry]]:
-        batches = reader.read(POLL_SECONDS)
-        pairs = (pair for batch in batches for pair in zip(batch.offsets, batch.values, strict=True))
-        return [(offset, read_drift_entry(offset, value)) for offset, value in pairs]
-
     def _follow(self, reader: Reader) -> None:
-        for offset, entry in self._read(reader):
+        for offset, value in next_records(reader):
+            entry = read_drift_entry(offset, value)
             is_own = isinstance(entry, Part) and entry.writer == self.context.writer
             if isinstance(entry, Part) and not is_own:
                 self._sampler.note_other_traffic(entry.stands_for)
@@ -111,7 +107,9 @@ class DriftWorker(Worker):
             like = Part(
                 context.writer, int(time.time() * 1000), self._window, offered / len(sample), WordCounts()
             )
-            self._append([*part_records(like, sample, self.replica.filled, self._topic.max_record_bytes)])
+            self.context.append(
+                self._topic, [*part_records(like, sample, self.replica.filled, self._topic.max_record_bytes)]
+            )
         return bool(sample)
 
     def _checkpoint_after(self, window: Window) -> None:
@@ -120,8 +118,5 @@ class DriftWorker(Worker):
             window, self.context.writer, topic.max_record_bytes
         )
         if records:
-            self._append(records)
+            self.context.append(self._topic, records)
             self.context.trim(topic, trim_point)
-
-    def _append(self, records: list[bytes]) -> None:
-        self.context.log.write(self._topic, [(None, record, None) for record in records])

@@ -1,8 +1,9 @@
 """Publishes the stacker's weights as labels add up. Only the learner that owns partition 0 does."""
 
+from stream_nb.service.context import Context
 from stream_nb.service.following import Follower
 from stream_nb.service.learning import LearningWorker
-from stream_nb.service.worker import POLL_SECONDS, Context, Worker
+from stream_nb.service.worker import POLL_SECONDS, Worker
 from stream_nb.streaming.entries import ENTRY
 
 _REST_SECONDS_A_MEMBER = 1 / 4000  # under a half-life, a flood of labels would keep a fit always due

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from contextlib import closing
 
 from stream_nb.errors import FormatError, StreamNBError
-from stream_nb.service.restoring import latest_snapshot, records_until
-from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
+from stream_nb.service.context import Context
+from stream_nb.service.restoring import latest_snapshot, next_records, records_until
+from stream_nb.service.worker import POLL_SECONDS, Worker, logger
 from stream_nb.streaming.replica import Replica
 from stream_nb.streaming.snapshots import model_search
 from stream_nb.transport.log import PositionLostError, Reader
@@ -86,13 +87,13 @@ class Follower(Worker):
         checked = time.monotonic()
         with closing(self._reader(self.position)) as reader:
             while self.is_running:
-                for batch in reader.read(POLL_SECONDS):
-                    for offset, value in zip(batch.offsets, batch.values, strict=True):
-                        if learned := self.replica.apply(offset, value):
-                            self.context.metrics.count_learned(
-                                learned, is_own=learned.writer == self.context.writer
-                            )
-                    self._advance(batch.end)
+                for offset, value in next_records(reader):
+                    if learned := self.replica.apply(offset, value):
+                        self.context.metrics.count_learned(
+                            learned, is_own=learned.writer == self.context.writer
+                        )
+                if (position := reader.positions.get(0, -1)) > self.position:
+                    self._advance(position)
                 if time.monotonic() - checked > _IDENTITY_CHECK_SECONDS:
                     self._check_identity()
                     checked = time.monotonic()

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from stream_nb.errors import DeniedError, StreamNBError
 from stream_nb.monitoring.progress import Backlog
+from stream_nb.service.context import Context
 from stream_nb.service.following import Follower
-from stream_nb.service.worker import Context, Worker
+from stream_nb.service.worker import Worker
 from stream_nb.streaming.records import Offsets
 
 _INTERVAL_SECONDS = 1

@@ -5,8 +5,9 @@ from contextlib import closing
 
 from stream_nb.errors import StreamNBError
 from stream_nb.service.connect import label_reader
+from stream_nb.service.context import Context
 from stream_nb.service.following import Follower
-from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
+from stream_nb.service.worker import POLL_SECONDS, Worker, logger
 from stream_nb.streaming.learner import Learner, Round
 from stream_nb.streaming.records import Batch, Offsets
 from stream_nb.transport.log import PositionLostError, Reader

@@ -13,11 +13,16 @@ _WIDENING = 8
 _Search = TypeVar("_Search", bound=SnapshotSearch[Any])
 
 
+def next_records(reader: Reader) -> Iterator[tuple[int, bytes | None]]:
+    """Those of one read, with their offsets."""
+    for batch in reader.read(POLL_SECONDS):
+        yield from zip(batch.offsets, batch.values, strict=True)
+
+
 def records_until(end: int, reader: Reader, worker: Worker) -> Iterator[tuple[int, bytes | None]]:
-    """With their offsets. It ends early if the process stops."""
+    """It ends early if the process stops."""
     while worker.is_running and reader.positions.get(0, -1) < end:
-        for batch in reader.read(POLL_SECONDS):
-            yield from zip(batch.offsets, batch.values, strict=True)
+        yield from next_records(reader)
 
 
 def latest_snapshot(

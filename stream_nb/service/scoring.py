@@ -4,9 +4,10 @@ import time
 from contextlib import closing
 
 from stream_nb.service.connect import first_offsets
+from stream_nb.service.context import Context
 from stream_nb.service.drifting import DriftWorker
 from stream_nb.service.following import RESTORING, Follower
-from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
+from stream_nb.service.worker import POLL_SECONDS, Worker, logger
 from stream_nb.streaming.records import Batch, Offsets
 from stream_nb.streaming.scorer import most_messages, score_batch, why_not_ready
 from stream_nb.transport.log import PositionLostError, Reader

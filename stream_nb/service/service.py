@@ -11,6 +11,7 @@ from stream_nb.ledger.sources import Sources
 from stream_nb.model.choices import new_settings
 from stream_nb.monitoring.metrics import Metrics
 from stream_nb.service.connect import label_reader, layout_of, patiently
+from stream_nb.service.context import Context
 from stream_nb.service.drifting import DriftWorker
 from stream_nb.service.fitting import FittingWorker
 from stream_nb.service.following import RESTORING, Follower
@@ -21,7 +22,7 @@ from stream_nb.service.settings import Settings
 from stream_nb.service.snapshotting import SnapshotWorker
 from stream_nb.service.tidying import TidyingWorker
 from stream_nb.service.warming import compile_kernels
-from stream_nb.service.worker import Context, Worker, logger
+from stream_nb.service.worker import Worker, logger
 from stream_nb.streaming.layout import Feedback
 from stream_nb.streaming.reading import admit
 from stream_nb.streaming.records import Offsets, Outgoing

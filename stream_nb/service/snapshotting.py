@@ -8,9 +8,10 @@ import time
 from contextlib import suppress
 
 from stream_nb.errors import NotReadyError, StreamNBError
+from stream_nb.service.context import Context
 from stream_nb.service.following import Follower
 from stream_nb.service.learning import LearningWorker
-from stream_nb.service.worker import POLL_SECONDS, Context, Worker, logger
+from stream_nb.service.worker import POLL_SECONDS, Worker, logger
 from stream_nb.streaming.entries import ENTRY, ImportPart
 from stream_nb.streaming.snapshots import chunk_records
 

@@ -3,7 +3,8 @@
 from collections import deque
 from dataclasses import dataclass
 
-from stream_nb.service.worker import Context, Worker, logger
+from stream_nb.service.context import Context
+from stream_nb.service.worker import Worker, logger
 from stream_nb.transport.sqlite import SqliteLog
 
 _INTERVAL_SECONDS = 2

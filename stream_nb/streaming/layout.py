@@ -1,8 +1,8 @@
 """Where the id, text and label lie in the user's records."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 
@@ -10,12 +10,9 @@ from stream_nb.errors import InputError
 from stream_nb.model.features.mail import as_string, is_mail
 from stream_nb.model.labels import Label, checked_label
 from stream_nb.streaming.documents import Document, decode_json, encode_json, getter, put
-from stream_nb.streaming.records import Outgoing
+from stream_nb.streaming.records import MAX_RECORD_BYTES, Outgoing
 from stream_nb.streaming.rejects import Reason, UnusableError
-
-MAX_RECORD_BYTES = 16 << 20
-
-_Item = TypeVar("_Item")
+from stream_nb.streaming.usual import UNUSUAL, read_all, usual_decoder
 
 
 class Message(msgspec.Struct, gc=False):
@@ -64,11 +61,11 @@ class Layout:
             "source": (source_path, name),
         }
         feedback |= {"reporter": (reporter_path, name), "ref": ("ref", None), "retract": ("retract", None)}
-        self._usual_feedback = _usual_decoder(text_paths, feedback)
+        self._usual_feedback = usual_decoder(text_paths, feedback)
         line = {"id": (id_path, Any), "label": (label_path, Label | None), "retract": ("retract", None)}
-        self._usual_line = _usual_decoder(text_paths, line)
+        self._usual_line = usual_decoder(text_paths, line)
         is_plain = not keep and message_format != "text"
-        self._usual_message = _usual_decoder(text_paths, {"id": (id_path, Any)}) if is_plain else None
+        self._usual_message = usual_decoder(text_paths, {"id": (id_path, Any)}) if is_plain else None
         self._texts = [getter(path) for path in text_paths]
         self._text_places = " or ".join(map(repr, text_paths))  # for error messages
         self._kept = {path: getter(path) for path in keep}
@@ -77,18 +74,18 @@ class Layout:
 
     def read_feedback(self, values: Sequence[bytes]) -> list[Feedback | UnusableError]:
         """Each record, or why it cannot be used. The caller must still check the labels."""
-        return _read_all(
+        return read_all(
             values, self._usual_feedback, lambda at: self.feedback_in(decode_json(_within_limit(values[at])))
         )
 
     def read_messages(
         self, keys: Sequence[bytes | None], values: Sequence[bytes]
     ) -> list[Message | UnusableError]:
-        return _read_all(values, self._usual_message, lambda at: self.read_message(keys[at], values[at]))
+        return read_all(values, self._usual_message, lambda at: self.read_message(keys[at], values[at]))
 
     def read_plain(self, lines: Sequence[str]) -> list[Any]:
         """Each one's `id`, `text` and any `label`; or none at all, unless every one is as plain as that."""
-        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+        with suppress(*UNUSUAL):
             return list(map(self._usual_line, lines)) if self._usual_line else []
         return []
 
@@ -199,44 +196,6 @@ def as_name(value: Any) -> str | int | None:
     if value is None or value == "":
         return None
     return value if type(value) in (str, int) else encode_json(value).decode()
-
-
-def _usual_decoder(texts: Sequence[str], others: dict[str, tuple[str, Any]]) -> Callable[[Any], Any] | None:
-    """Reads a plain record several times faster, and fails on any other. A field has a path and a type."""
-    paths = [*texts, *(path for path, _ in others.values())]
-    if len(texts) > 1 or len({*paths}) < len(paths) or not all(path.isidentifier() for path in paths):
-        return None
-    fields: list[Any] = [
-        (name, kind) if kind is Label else (name, kind, None) for name, (_, kind) in others.items()
-    ]
-    spelled = dict(zip(["text", *others], paths, strict=True))
-    usual = msgspec.defstruct(
-        "Usual", [("text", str), *fields], rename=spelled, kw_only=True, gc=False, namespace={"kept": None}
-    )
-    return msgspec.json.Decoder(usual).decode
-
-
-def _read_all(
-    values: Sequence[bytes], usual: Callable[[bytes], _Item] | None, carefully: Callable[[int], _Item]
-) -> list[_Item | UnusableError]:
-    found: list[_Item | UnusableError] = []
-    rest, failures = iter(values), 0
-    is_small = max(map(len, values), default=0) <= MAX_RECORD_BYTES
-    while len(found) < len(values):
-        if (
-            usual and is_small and failures < 10 + len(found) // 20
-        ):  # a stream of plain text would always fail
-            with suppress(msgspec.DecodeError, ValueError, RecursionError):
-                found.extend(map(usual, rest))  # which keeps what came before a failure
-                break
-            failures += 1
-        else:
-            next(rest)
-        try:
-            found.append(carefully(len(found)))
-        except UnusableError as error:
-            found.append(error)
-    return found
 
 
 def _within_limit(value: bytes) -> bytes:

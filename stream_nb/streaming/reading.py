@@ -1,6 +1,6 @@
 """Turns records of the labels topic into rows for the ledger, and reads their texts again later."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from operator import attrgetter
@@ -22,7 +22,7 @@ from stream_nb.ledger.rows import (
     topic_tag,
 )
 from stream_nb.ledger.sources import Sources, source_name
-from stream_nb.model.labels import Classes, Label
+from stream_nb.model.labels import Classes, Label, numbered_values
 from stream_nb.streaming.layout import Feedback, Layout, usable_label
 from stream_nb.streaming.records import Archive, Batch, Topic
 from stream_nb.streaming.refs import with_messages
@@ -101,7 +101,7 @@ class LabelReader:
         return found
 
     def _source_hashes(self, given: list[Any]) -> tuple[Any, Any, dict[int, str]]:
-        distinct, numbers = _numbered(given)
+        distinct, numbers = numbered_values(given)
         names = list(map(source_name, distinct))
         keys, ranks = hashes(names), np.array(list(map(self.sources.rank, names)), np.uint8)
         return (
@@ -130,9 +130,9 @@ def _label_hashes(
     labels: list[Any], classes: Classes, errors: dict[int, UnusableError]
 ) -> tuple[Octets, Names]:
     """A label that cannot be a class adds to the errors."""
-    distinct, numbers = _numbered(labels)
+    distinct, numbers = numbered_values(labels)
     if not {*map(type, distinct)} <= {str, type(None)}:  # True == 1
-        typed, numbers = _numbered(list(zip(labels, map(type, labels), strict=True)))
+        typed, numbers = numbered_values(list(zip(labels, map(type, labels), strict=True)))
         distinct = [label for label, _ in typed]
     keys, refused = np.zeros(len(distinct), np.uint64), {}
     names: Names = {}
@@ -149,13 +149,6 @@ def _label_hashes(
             (at, refused[number]) for at, number in enumerate(numbers.tolist()) if number in refused
         )
     return keys[numbers], names
-
-
-def _numbered(values: list[Any]) -> tuple[list[Any], NDArray[np.int64]]:
-    numbers: Mapping[Any, int] = {value: number for number, value in enumerate(dict.fromkeys(values))}
-    if len(numbers) == 1:
-        return [*numbers], np.zeros(len(values), np.int64)
-    return [*numbers], np.fromiter(map(numbers.__getitem__, values), np.int64, len(values))
 
 
 def _name_hashes(names: list[Any]) -> Octets | int:

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 from itertools import compress
 from typing import Any, NamedTuple, Protocol
 
+MAX_RECORD_BYTES = 16 << 20
+
 Offsets = dict[int, int]  # by partition
 Headers = Sequence[tuple[str, bytes | None]] | None
 

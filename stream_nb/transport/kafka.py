@@ -20,8 +20,7 @@ from kafka.errors import (
 )
 
 from stream_nb.errors import DeniedError, InputError, StreamNBError, UnavailableError
-from stream_nb.streaming.layout import MAX_RECORD_BYTES
-from stream_nb.streaming.records import Offsets, Outgoing, Topic
+from stream_nb.streaming.records import MAX_RECORD_BYTES, Offsets, Outgoing, Topic
 from stream_nb.transport import client_kafka_python, kafka_python
 from stream_nb.transport.client import DELIVERY_TIMEOUT_MS, FRAMING_BYTES, Connection, Writer, kafka_failure
 from stream_nb.transport.client_kafka_python import commits

@@ -9,8 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from stream_nb.errors import FormatError, UnavailableError
-from stream_nb.streaming.layout import MAX_RECORD_BYTES
-from stream_nb.streaming.records import Batch, Offsets, Outgoing, Topic
+from stream_nb.streaming.records import MAX_RECORD_BYTES, Batch, Offsets, Outgoing, Topic
 from stream_nb.transport.log import PositionLostError, Reader, StartOf, TopicKind
 
 FORMAT_VERSION = 1

@@ -4,7 +4,8 @@ import re
 
 from stream_nb.kernels import rich
 from stream_nb.model.features.base import Extractor
-from stream_nb.model.features.rich import SECTION_KINDS, Rich
+from stream_nb.model.features.normalising import SECTION_KINDS
+from stream_nb.model.features.rich import Rich
 from stream_nb.model.features.words import Words
 from stream_nb.model.settings import ModelSettings
 

@@ -10,7 +10,7 @@ from stream_nb.model.features.base import Features
 from stream_nb.model.store import Store
 
 _NONE_LEFT_OUT = np.zeros((0, 2), np.int64)
-_MOST_SCORES_A_CHUNK = 2000  # each has dozens of inputs
+_MOST_SCORES_A_CHUNK = 500  # each has dozens of inputs, which should stay in the cache
 
 
 class Evidence:
@@ -22,7 +22,7 @@ class Evidence:
 
     @property
     def most_messages(self) -> int:
-        return _MOST_SCORES_A_CHUNK // len(self._store.counts.totals)
+        return _MOST_SCORES_A_CHUNK // len(self._store.counts.totals) + 1
 
     def met(self) -> Rows:
         if len(self._met) < (size := len(self._store.counts.stamps)):
