@@ -13,8 +13,8 @@ from stream_nb.model.settings import SCORING_RULES
 BATCH = 1000
 CONTENDERS = [StreamNB, VowpalWabbitDriver, VowpalWabbit, ScikitLearn]
 CORPORA = ["sms", "enron1", "20news", "zh_waimai", "crisislex26"]
-STREAMS = ["sms:1000000", "enron1:300000", "20news:100000", "zh_waimai:500000"]
-RIVER_MESSAGES = 6000
+STREAMS = ["sms:600000", "enron1:150000", "zh_waimai:200000"]
+RIVER_MESSAGES = 5000
 
 
 def steps_of(texts, labels):
@@ -82,7 +82,7 @@ def rules(arguments):
 def main():
     options = parser(__doc__)
     options.add_argument("--names", nargs="+", help="corpora, or streams such as sms:100000")
-    options.add_argument("--rounds", type=int, default=5)
+    options.add_argument("--rounds", type=int, default=3)
     parts = {
         "multinomial": partial(batches, False),
         "default": partial(batches, True),

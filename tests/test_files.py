@@ -1,9 +1,12 @@
 import gzip
+import json
+import random
 
 import pytest
 
 from stream_nb.errors import InputError
 from stream_nb.files.checked import checked_file
+from stream_nb.files.formats import read_records
 from stream_nb.files.options import FileOptions
 from stream_nb.streaming.layout import Layout
 from tests.support.needs import corpus, corpus_path
@@ -164,3 +167,30 @@ def test_the_sms_collection_as_published():
         (text.strip(), label) for text, label in zip(*corpus("sms"), strict=True)
     ]
     assert len(documents_of(corpus_path("as-published/spam.csv"), encoding="latin-1")) == 5572
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv"])
+def test_a_long_file_keeps_its_rows_and_their_lines(tmp_path, form, monkeypatch):
+    """Regular stretches are read in blocks, and the rest row by row."""
+    monkeypatch.setattr("stream_nb.files.opening._PART_CHARACTERS", 500)
+    monkeypatch.setattr("stream_nb.files.tables._MOST_ROWS", 16)
+    choose, expected, content = random.Random(0), [], "id,text,label\n" * (form == "csv")
+    for number in range(1500):
+        text, label = (
+            choose.choices(["win", "a, b", "two\nlines", ""], [50, 50, 2, 1])[0],
+            choose.choice("ab"),
+        )
+        content += "\n" * (choose.random() < 0.01)
+        expected.append((content.count("\n") + 1, str(number), text, label))
+        row = {"id": str(number), "text": text, "label": label}
+        content += f'{number},"{text}",{label}\n' if form == "csv" else json.dumps(row) + "\n"
+    (path := tmp_path / f"long.{form}").write_text(content)
+    assert [record[:4] for record in read_records(str(path), FileOptions(), needs_labels=True)] == expected
+    faults = ['1,"a"b,a', "1,hi,"] if form == "csv" else ['{"text": "hi"}', '{"text": 1, "label": "a"}', "{"]
+    faults += ['{"text": "hi", "label": " "}', '{"text": "hi", "label": "a", "retract": true}'] * (
+        form != "csv"
+    )
+    for fault in faults:
+        path.write_text(content + fault)
+        with pytest.raises(InputError, match=f"line {content.count(chr(10)) + 1}:"):
+            list(read_records(str(path), FileOptions(), needs_labels=True))

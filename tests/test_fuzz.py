@@ -15,7 +15,6 @@ import zstandard
 
 from stream_nb import TextClassifier
 from stream_nb.errors import FormatError, StreamNBError
-from stream_nb.kernels.table import _head, _mix
 from stream_nb.model.features.mail import as_string
 from stream_nb.model.vocabulary import Vocabulary, pack_names
 from stream_nb.streaming.entries import ENTRY, SNAPSHOT, Pin
@@ -153,6 +152,19 @@ def test_any_record_is_read_or_rejected(rounds):
             assert isinstance(layout.read_message(value[:3], value).text, str)
 
 
+def test_a_batch_of_messages_is_read_as_each_is_alone(rounds):
+    choose, layout, sound = random.Random(0), Layout(), b'{"id": [1, "a"], "text": "caf\xc3\xa9 \\n"}'
+    values = [choose.choice([sound, sound, damaged(sound, choose), b"plain"]) for _ in range(rounds * 4)]
+    for value, found in zip(values, layout.read_messages([b"key"] * len(values), values), strict=True):
+        try:
+            alone = layout.read_message(b"key", value)
+        except UnusableError as error:
+            alone = error
+        assert [getattr(found, name, None) for name in ("id", "text", "reason")] == [
+            getattr(alone, name, None) for name in ("id", "text", "reason")
+        ]
+
+
 def sealed(magic, body):
     return struct.pack("<8sHI", magic, 1, zlib.crc32(body)) + body
 
@@ -258,12 +270,12 @@ def longest_run(vocabulary):
 def test_crafted_words_do_not_crowd_the_table():
     """Not those that share a start, an end or their pieces, nor those that collide in another table."""
     victim, words = Vocabulary(), [b"\0%07d" % number for number in range(120_000)]
-    buffer = pack_names(words)[0]
-    slots = [
-        _mix(np.uint64(0), *map(np.uint64, _head(buffer, 8 * at, 8 * at + 8)), victim._seeds) >> 32
-        for at in range(len(words))
-    ]
-    colliding = [word for word, slot in zip(words, slots, strict=True) if slot % len(victim._slots) < 200]
+
+    def home(word):
+        product = (int.from_bytes(word, "little") ^ int(victim._seeds[0])) * (8 << 56 ^ int(victim._seeds[1]))
+        return ((product ^ product >> 64) * 0x9E3779B97F4A7C15 >> 32) % len(victim._slots)
+
+    colliding = [word for word in words if home(word) < 200]
     victim.rows(*pack_names(colliding), admit=True)
     assert longest_run(victim) > 1000
 

@@ -106,7 +106,7 @@ with Service(settings, open_log(settings), ["learner", "scorer"]) as service:
     service.score([{"text": "vu"}, {"text": ""}])
     service.learn([{"text": "vu again", "label": 2}])
     service.score([])
-    service.learn([{"text": f"a{at} b{at} c{at} d{at}", "label": 1} for at in range(3000)])
+    service.learn([{"text": f"a{at} b{at} c{at} d{at}", "label": at % 2 + 1} for at in range(3000)])
     service.score([{"text": "déjà"}] * 50)
 assert compiled() == before and any(before)
 """

@@ -1,5 +1,6 @@
-"""One message at a time, and a large batch on two threads, give just what an ordinary batch does."""
+"""The quicker ways to learn, score and fit give just what the ordinary ones do."""
 
+import copy
 import random
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 from stream_nb import TextClassifier
 from stream_nb.errors import InputError
 from stream_nb.model import ahead
+from stream_nb.model.stack.fitting import trial_of
+from stream_nb.model.stack.remembering import MemberRows
 from tests.support.reference import model_counts, random_messages
 
 
@@ -63,3 +66,16 @@ def test_a_second_core_changes_no_result(scoring, monkeypatch):
         assert bool(threaded) == (cores == 2)
     assert found[0][0] == found[1][0]
     assert np.array_equal(found[0][1], found[1][1])
+
+
+@pytest.mark.parametrize("settings", [{}, {"feature_cap": 800}, {"half_life": 40}, {"sample_size": 30}])
+def test_a_fit_is_the_same_after_earlier_ones(settings):
+    texts, labels = random_messages(random.Random(2), 600)
+    model = TextClassifier(**settings)
+    for at in range(0, 600, 20):
+        model.partial_fit(texts[at : at + 20], labels[at : at + 20])
+        if at == 300:
+            model.unlearn(texts[100:300], labels[100:300])
+        remembered, store = trial_of(model._store).cases, copy.copy(model._store)
+        store.member_rows = MemberRows()
+        assert all(map(np.array_equal, remembered, trial_of(store).cases))

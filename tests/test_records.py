@@ -4,7 +4,7 @@ import json
 import pytest
 
 from stream_nb.model.labels import Classes
-from stream_nb.streaming.layout import Layout
+from stream_nb.streaming.layout import Layout, Message
 from stream_nb.streaming.records import MAX_RECORD_BYTES, Batch, Topic
 from stream_nb.streaming.rejects import Reason, Reject, UnusableError, fitting
 from stream_nb.streaming.scorer import score_batch, why_not_ready
@@ -63,17 +63,17 @@ def test_paths():
         "$.meta.id", ["subject", "parts.0.body", "parts.9", "subject.deeper"], "y", ["meta.to", "no"]
     )
     document = {"meta": {"id": 7, "to": ["x"]}, "subject": "Hi", "parts": [{"body": "there"}], "y": 1}
-    assert layout.message_in(document) == (7, "Hi\nthere", {"meta.to": ["x"], "no": None})
+    assert layout.message_in(document) == Message(7, "Hi\nthere", {"meta.to": ["x"], "no": None})
     assert layout.label_in(document | {"subject": None}) == ("there", 1)
     assert layout.document(7, "Hi", 0) == {"meta": {"id": 7}, "subject": "Hi", "y": 0}
 
 
 def test_plain_text_messages():
     auto, text, strict = (Layout(message_format=choice).read_message for choice in ("auto", "text", "json"))
-    assert auto(b"k1", b"[URGENT] win") == ("k1", "[URGENT] win", None)
-    assert auto(None, b"42") == (None, "42", None)
-    assert auto(b"k1", b' \n{"text": "hi"}') == (None, "hi", None)
-    assert text(b"\xff", b"{name} won") == ("\\xff", "{name} won", None)
+    assert auto(b"k1", b"[URGENT] win") == Message("k1", "[URGENT] win", None)
+    assert auto(None, b"42") == Message(None, "42", None)
+    assert auto(b"k1", b' \n{"text": "hi"}') == Message(None, "hi", None)
+    assert text(b"\xff", b"{name} won") == Message("\\xff", "{name} won", None)
     assert reason_of(auto, None, b'{"text": "cut') == reason_of(strict, None, b"win") == "invalid_json"
     assert reason_of(auto, None, b'[{"text": "hi"}]') == "not_an_object"
     assert reason_of(auto, None, b"\xff\xfe") == reason_of(auto, None, b"\0\0\0\0\1avro") == "not_text"

@@ -16,6 +16,7 @@ from stream_nb.model.features.sets import extractor_for
 from stream_nb.model.labels import Label, class_name, numbered
 from stream_nb.model.sample import Sample, rescaled
 from stream_nb.model.settings import ModelSettings
+from stream_nb.model.stack.remembering import MemberRows
 from stream_nb.model.stack.stacking import Stacking
 from stream_nb.model.table import CountTable
 
@@ -25,6 +26,7 @@ class Store:
         self.extractor = extractor or extractor_for(settings)
         self.counts = Counts()
         self.sample = Sample(settings.sample_size)
+        self.member_rows = MemberRows()
         self.clock = 0  # labels learned
         self.evictions = 0
         self.unit = ONE  # what a label weighs now

@@ -4,8 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from stream_nb.errors import InputError
 from stream_nb.kernels.jit import PADDING, Bytes, Ints
+from stream_nb.kernels.rich import WORDS
 from stream_nb.kernels.scanning import SEPARATOR
 from stream_nb.model.ahead import ahead
 from stream_nb.model.inputs import describe
@@ -22,6 +25,9 @@ class Features(NamedTuple):
     spans: Ints  # the start and stop of each feature in the buffer, flattened
     ends: Ints  # for each text, the number of features up to its end
     groups: Bytes | None = None  # for each feature, where they are not all plain words
+
+    def all_groups(self) -> Bytes:
+        return np.full(len(self.spans) // 2, WORDS, np.uint8) if self.groups is None else self.groups
 
     def names(self) -> list[bytes]:
         data = self.buffer.data

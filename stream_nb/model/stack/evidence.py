@@ -4,9 +4,8 @@ import numpy as np
 
 from stream_nb.kernels.evidence import CLASS_SIZES, KINDS, MEASURES, sum_evidence
 from stream_nb.kernels.jit import Bytes, Floats, Ints, Rows
-from stream_nb.kernels.rich import GROUPS, WORDS
+from stream_nb.kernels.rich import GROUPS
 from stream_nb.kernels.stacking import INPUTS, TRAITS, scale_evidence
-from stream_nb.model.features.base import Features
 from stream_nb.model.store import Store
 
 _NONE_LEFT_OUT = np.zeros((0, 2), np.int64)
@@ -62,7 +61,3 @@ class Evidence:
         found = np.empty((len(sums), sums.shape[1], INPUTS + 1)), np.empty((len(sums), TRAITS))
         scale_evidence(sums, sizes, self._store.counts.totals, self._store.unit, *found)
         return found
-
-
-def groups_of(features: Features) -> Bytes:
-    return np.full(len(features.spans) // 2, WORDS, np.uint8) if features.groups is None else features.groups

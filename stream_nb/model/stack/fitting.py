@@ -4,6 +4,7 @@ The result depends on the counts and the sample alone, and so not on the order o
 """
 
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from stream_nb.model.features.base import chunked
 from stream_nb.model.labels import class_name
 from stream_nb.model.sample import Member
 from stream_nb.model.stack.defaults import STARTING
-from stream_nb.model.stack.evidence import Evidence, groups_of
+from stream_nb.model.stack.evidence import Evidence
 from stream_nb.model.stack.regression import Cases, regress
 from stream_nb.model.stack.stacking import Stacking
 from stream_nb.model.store import Store
@@ -87,9 +88,11 @@ def trial_of(store: Store) -> Trial:
     inputs, traits = np.empty((len(texts), width, INPUTS + 1), np.float32), np.empty((len(texts), TRAITS))
     rivals, done = np.empty((len(texts), width), np.int64), 0
     starting = np.array([*STARTING.weights[:-1], 0])
-    for features, rows in ahead(store.look_up, chunked(texts, evidence.most_messages)) if texts else ():
-        own = slice(done, done := done + len(features.ends))
-        sums, sizes = evidence.sums(rows, groups_of(features), features.ends, left_out[own])
+    store.member_rows.keep_only(texts, counts.classes)
+    chunks = chunked(texts, evidence.most_messages) if texts else []
+    for rows, groups, ends in ahead(partial(store.member_rows.of, store.look_up), chunks):
+        own = slice(done, done := done + len(ends))
+        sums, sizes = evidence.sums(rows, groups, ends, left_out[own])
         found, traits[own] = evidence.inputs(sums, sizes)
         # A message none of whose pairs of words was ever seen is likely to be junk, which teaches nothing.
         runs, unknown_runs = sizes[:, RUNS, FEATURES], sizes[:, RUNS, UNKNOWN]

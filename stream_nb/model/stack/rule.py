@@ -11,7 +11,7 @@ from stream_nb.model.features.base import Features
 from stream_nb.model.labels import Classes, class_name
 from stream_nb.model.scoring.view import Bag, View
 from stream_nb.model.stack.defaults import STARTING
-from stream_nb.model.stack.evidence import Evidence, groups_of
+from stream_nb.model.stack.evidence import Evidence
 from stream_nb.model.stack.stacking import Stacking
 
 
@@ -51,7 +51,7 @@ class Stack:
         inputs, traits = evidence.inputs(sums, sizes)
         sureness, softness = self._weigh(inputs, traits, np.empty((1, len(view.labels))))
         weights = self.terms.weights * sureness * softness
-        groups, each = groups_of(bag.features)[bag.firsts], [np.zeros((0, len(view.labels)))]
+        groups, each = bag.features.all_groups()[bag.firsts], [np.zeros((0, len(view.labels)))]
         # Each feature goes through the kernels as a message of its own, but is scaled as the whole one is.
         for start in range(0, len(bag.rows), step := evidence.most_messages):
             rows = bag.rows[start : start + step]
@@ -65,7 +65,7 @@ class Stack:
     def _sums(self, features: Features, rows: Rows) -> tuple[Floats, Floats]:
         kept = self.view.kept
         return self.evidence.sums(
-            rows if kept is None else rows * kept[rows], groups_of(features), features.ends
+            rows if kept is None else rows * kept[rows], features.all_groups(), features.ends
         )
 
     def _weigh(self, inputs: Floats, traits: Floats, scores: Floats) -> tuple[float, float]:
