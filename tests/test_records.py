@@ -8,7 +8,7 @@ from stream_nb.streaming.layout import Layout, Message
 from stream_nb.streaming.records import MAX_RECORD_BYTES, Batch, Topic
 from stream_nb.streaming.rejects import Reason, Reject, UnusableError, fitting
 from stream_nb.streaming.scorer import score_batch, why_not_ready
-from tests.support.logs import TOPIC, Topics, replay
+from tests.support.logs import TOPIC, Loop, Topics, replay
 from tests.test_model_log import OPENING, learn
 
 
@@ -104,3 +104,14 @@ def test_no_message_stops_its_batch():
 def test_two_classes_must_each_have_enough_labels():
     assert "have 500 and 19" in why_not_ready({"a": 500, "b": 19, "c": 19}, 20)
     assert why_not_ready({"a": 20, "b": 20, "rare": 1}, 20) is None
+
+
+@pytest.mark.parametrize("names", [["a b", "é", "class_0"], ['say "hi"', "tab\t", "back\\slash"]])
+def test_any_label_names_a_probability(names):
+    loop = Loop()
+    loop.give(*({"text": f"word{at}", "label": name} for at, name in enumerate(names)))
+    batch = Batch(0, 1, [0], [0], [None], [b"word1"], [None])
+    ((_, value, _),) = score_batch(loop.replica, Layout(), TOPIC, batch, 4000).records
+    found = json.loads(value)
+    assert (found["label"], list(found["probabilities"])) == (names[1], sorted(names))
+    assert found["probabilities"][names[1]] == pytest.approx(0.5)

@@ -41,7 +41,7 @@ def scoring_model(path: Path, choices: Choices) -> TextClassifier:
 class _Line(msgspec.Struct, gc=False):
     id: Any
     label: Label
-    probabilities: dict[str, float]
+    probabilities: Any
     ref: str
 
 

@@ -1,8 +1,9 @@
 """Turns messages into predictions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import compress, repeat
 from typing import Any
 
@@ -29,7 +30,7 @@ class Override(msgspec.Struct):
 class Prediction(msgspec.Struct, omit_defaults=True, gc=False):
     id: Any
     label: Label
-    probabilities: dict[str, float]
+    probabilities: Any  # by class name
     model_version: int
     ref: str | None
     fields: Document | None = None
@@ -69,9 +70,19 @@ def most_messages(replica: Replica, probabilities: int) -> int:
     return probabilities // max(1, len(replica.scored_classes))
 
 
-def probabilities_by_name(scores: Scores) -> Iterator[dict[str, float]]:
-    names = list(map(class_name, scores.classes))
-    return map(dict, map(zip, repeat(names), scores.probabilities.tolist()))
+def probabilities_by_name(scores: Scores) -> Iterator[Any]:
+    """For each message, something that encodes as an object."""
+    return map(_object_maker(tuple(map(class_name, scores.classes))), *scores.probabilities.T.tolist())
+
+
+@lru_cache(8)
+def _object_maker(names: tuple[str, ...]) -> Callable[..., Any]:
+    """A struct is made several times faster than a dict, but takes no name that needs an escape."""
+    spelled = {f"class_{at}": name for at, name in enumerate(names)}
+    try:
+        return msgspec.defstruct("Probabilities", list(spelled), rename=spelled, gc=False)
+    except ValueError:
+        return lambda *row: dict(zip(names, row, strict=True))
 
 
 def predict(replica: Replica, messages: Sequence[Message], refs: Iterable[str | None]) -> Predictions:
