@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from msgspec import to_builtins
 
 from stream_nb.errors import FormatError, InputError
 from stream_nb.ledger import rows
@@ -264,7 +265,7 @@ def test_a_pin_holds_through_snapshots_and_a_second_pin():
     assert (prediction(loop, PRIZE), loop.counts()[0]["ham"]) == (held, 220)
     loop.append(ENTRY.seal(Pin(False)))
     assert prediction(loop, PRIZE).model_version > held.model_version
-    assert prediction(loop, PRIZE).probabilities["ham"] > held.probabilities["ham"]
+    assert to_builtins(prediction(loop, PRIZE).probabilities)["ham"] > to_builtins(held.probabilities)["ham"]
 
 
 def test_names_that_nothing_uses_are_dropped():
