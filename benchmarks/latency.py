@@ -24,7 +24,8 @@ ASK_SECONDS = 0.02
 @contextmanager
 def clients(kafka, name):
     """A producer that sends at once, and a consumer of the predictions."""
-    producer = Producer({"bootstrap.servers": kafka, "linger.ms": 1, "socket.nagle.disable": True})
+    promptly = {"linger.ms": 1, "socket.nagle.disable": True, "queue.buffering.max.messages": 0}
+    producer = Producer({"bootstrap.servers": kafka, **promptly})
     with closing(
         Consumer({"bootstrap.servers": kafka, "group.id": name, "enable.auto.commit": False})
     ) as consumer:
