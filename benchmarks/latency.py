@@ -170,6 +170,7 @@ def trickle(producer, topic, records, rate):
     finally:
         done.set()
         thread.join()
+        producer.flush()
 
 
 def over_http(arguments):

@@ -4,6 +4,7 @@ import collections
 import math
 import time
 from collections.abc import Callable, Iterable
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -29,7 +30,9 @@ class Metrics:
         counter, gauge = self._counter, self._gauge
 
         self._labels = counter("labels", "Labels that this learner counted.", "class")
-        self._predictions = counter("predictions", "Predictions that this scorer made.", "class")
+        self._predictions_of = cache(
+            counter("predictions", "Predictions that this scorer made.", "class").labels
+        )
         self._outcomes = counter(
             "label_outcomes", "What became of this learner's labels.", "source", "outcome"
         )
@@ -117,9 +120,10 @@ class Metrics:
             class_name(label): count for label, count in collections.Counter(predictions.labels).items()
         }
         for name, count in by_class.items():
-            self._predictions.labels(name).inc(count)
+            self._predictions_of(name).inc(count)
         self.feedback.add_predictions(by_class)
-        self._overrides.inc(predictions.overrides)
+        if predictions.overrides:
+            self._overrides.inc(predictions.overrides)
         self._scored_words.inc(predictions.words)
         self._known_words.inc(predictions.known_words)
         self._known_share.add(predictions.known_words, predictions.words)

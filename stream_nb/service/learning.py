@@ -15,13 +15,14 @@ from stream_nb.transport.log import PositionLostError, Reader
 # Longer rounds make fewer deltas for every replica to apply, and delay each label by as much.
 _ROUND_SECONDS = 0.05
 _ROUND_BYTES = 4 << 20
+_COMMIT_SECONDS = 0.5
 
 
 class LearningWorker(Worker):
     def __init__(self, context: Context, follower: Follower) -> None:
         super().__init__("learner", context)
         self.partitions: list[int] = []
-        self._follower, self._commit_at = follower, 0.0
+        self._follower = follower
         self.topic_id = context.topics["labels"].id
 
     def work(self) -> None:
@@ -43,16 +44,19 @@ class LearningWorker(Worker):
                 self._start_of([])
 
     def _learn(self, reader: Reader) -> None:
+        commit_at = 0.0
         while self.is_running:
             if not self._learner.has_pending:
                 self._gather(reader)
-            if self._learner.has_pending and not self._publish(reader):
+            is_idle = not self._learner.has_pending
+            if not is_idle and not self._publish(reader):
                 return
             for partition, cursor in self._learner.reconcile(self._follower.replica).items():
                 reader.seek(partition, cursor)
-            if time.monotonic() > self._commit_at or not self._learner.has_pending:
+            if is_idle or time.monotonic() > commit_at:
                 reader.commit(self._learner.starts)  # only for lag dashboards: the log says where to resume
-                self._commit_at = time.monotonic() + POLL_SECONDS
+                commit_at = time.monotonic() + _COMMIT_SECONDS
+        reader.commit(self._learner.starts)
 
     def _start_of(self, partitions: list[int]) -> Offsets:
         self.partitions, name = partitions, self._learner.topic.name

@@ -1,6 +1,7 @@
 """The routes."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -32,6 +33,7 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
     app = FastAPI(title="stream-nb", version=version("stream-nb"), docs_url=None, redoc_url=None)
     layout = service.context.layout
     guard = Guard(service.context.settings, is_on_loopback=is_on_loopback)
+    latency_of = cache(service.metrics.http_latency.labels)
     turns = {"/learn": Turns(), "/score": Turns()}
 
     async def post(
@@ -45,7 +47,7 @@ def create_app(service: Service, *, is_on_loopback: bool) -> FastAPI:
             request.headers.get("content-type", "").lower().startswith(openapi.MAIL),
             request.scope["route"].path,
         )
-        with service.metrics.http_latency.labels(path).time():
+        with latency_of(path).time():
             return await turns[path].take(
                 request, of_mail if is_mail else lambda body: answer(*_items(body)), quickly
             )

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from functools import lru_cache
 
 from fastapi import HTTPException, Request
 
@@ -47,13 +48,18 @@ class Guard:
         """A page in the user's browser can reach loopback too, directly or under a name of its own."""
         if self._token:  # which no other site has
             return
-        headers = request.headers
+        headers = dict(reversed(request.headers.items()))  # the first of each, and quicker to miss
         host, origin = headers.get("host", ""), headers.get("origin")
         is_other_origin = origin is not None and origin.partition("://")[2] != host
         is_embedded = (
             headers.get("sec-fetch-site", "").endswith("-site")
             and headers.get("sec-fetch-dest") != "document"
         )
-        is_other_name = self._is_on_loopback and _HOST_NAME.sub(r"\1", host.lower()) not in self._own_names
+        is_other_name = self._is_on_loopback and _name_of(host) not in self._own_names
         if is_other_origin or is_embedded or is_other_name:
             raise HTTPException(403, "requests from other sites, or to other host names, are refused")
+
+
+@lru_cache(16)
+def _name_of(host: str) -> str:
+    return _HOST_NAME.sub(r"\1", host.lower())
