@@ -3,6 +3,7 @@
 import itertools
 import os
 import subprocess
+import sys
 import tarfile
 import tempfile
 import time
@@ -110,10 +111,11 @@ def starting(arguments):
         warm = median_seconds([partial(run, *COMMAND, "--help"), score], 5)
 
         def cold(*command):
-            return run(*COMMAND, *command, env=os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)})
+            return run(*command, env=os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)})
 
-        first = cold("score", file, "--model", model), cold("demo")
-    headings = ["`--help`", "`score`", "The first `score`", "The first `demo`"]
+        program = "from stream_nb.service.warming import compile_kernels; compile_kernels()"
+        first = cold(*COMMAND, "score", file, "--model", model), cold(sys.executable, "-c", program)
+    headings = ["`--help`", "`score`", "The first `score`", "A first service's kernels"]
     print_table(headings, [[f"{seconds:.2f} s" for seconds in (*warm, *first)]])
 
 

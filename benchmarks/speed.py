@@ -73,7 +73,7 @@ def rules(arguments):
         )
         return [", ".join([scoring, *(f"{name}={value}" for name, value in more.items())]), *cells]
 
-    others = [row(scoring) for scoring in SCORING_RULES if scoring not in ("multinomial", "stack")]
+    others = [row(scoring) for scoring in SCORING_RULES if scoring != "stack"]
     print_table(
         ["Rule", *names], [*others, row("multinomial", min_df=2), row("multinomial", max_features=5000)]
     )

@@ -14,7 +14,7 @@ from stream_nb.model.scoring.rule import Rule
 
 
 class Singles:
-    """Whatever is unusual goes as a batch of one, with the same result."""
+    """Whatever is unusual takes the steps of a batch, with the same result."""
 
     def __init__(self, rule: Rule) -> None:
         self._rule, settings = rule, rule.view.settings
@@ -39,43 +39,47 @@ class Singles:
     def learn(self, text: str, label: Any) -> None:
         store = self._rule.view.store
         counts, known = store.counts, store.counts.classes.as_batch(label)
-        if known and self._is_usual and not store.decay.half_life and counts.has_room_for_rows():
-            prepared, state = store.extractor.prepare([text]), (counts.vocabulary.table, counts.layout)
-            try:
-                born = learn_text(
-                    joined(prepared), self._folds, self._sorts, known.columns, store.unit, counts.tick, *state
-                )
-                if born >= 0:
-                    counts.tick, counts.live_features = counts.tick + 1, counts.live_features + born
-                    store.after_counting(1, [(prepared[0], known.name)] if store.sample.size else ())
-                    return
-            except KeyboardInterrupt:
-                counts.rebuild(counts.table())
-                raise
-        store.learn([text], [label])
+        if known is None:
+            store.learn([text], [label])
+            return
+        prepared, born = store.extractor.prepare([text]), -1
+        try:
+            if self._is_usual and counts.has_room_for_rows():
+                state = store.unit, counts.tick, counts.vocabulary.table, counts.layout
+                born = learn_text(joined(prepared), self._folds, self._sorts, known.columns, *state)
+            if born >= 0:
+                counts.tick, counts.live_features = counts.tick + 1, counts.live_features + born
+            else:
+                counts.count(store.extractor.split(prepared), known.columns, store.unit)
+            store.after_counting(1, [(prepared[0], known.name)] if store.sample.size else ())
+        except KeyboardInterrupt:
+            counts.rebuild(counts.table())
+            raise
 
     def score(self, text: str) -> Floats:
         """Its probabilities, as one row in the order of the view's labels."""
         rule, view = self._rule, self._rule.view
-        if self._is_stack or self._is_multinomial:
-            packed = joined(view.store.extractor.prepare([text]))
-            view.catch_up()
-            found, counts = np.zeros((1, len(view.labels))), view.counts
-            state = counts.vocabulary.table, counts.layout, found
-            if stack := rule.stack:
-                stack.catch_up()
-                stack_of_text(
-                    packed,
-                    self._sorts,
-                    view.store.unit,
-                    stack.evidence.met(),
-                    *stack.terms,
-                    view.columns,
-                    *state,
-                )
-                return found
+        prepared = view.store.extractor.prepare([text])
+        view.catch_up()
+        found = np.zeros((1, len(view.labels)))
+        state = view.counts.vocabulary.table, view.counts.layout, found
+        if (stack := rule.stack) and self._is_stack:
+            stack.catch_up()
+            stack_of_text(
+                joined(prepared),
+                self._sorts,
+                view.store.unit,
+                stack.evidence.met(),
+                *stack.terms,
+                view.columns,
+                *state,
+            )
+            return found
+        if self._is_multinomial:
             terms = view.smoothing, view.smoothed_since, view.features, view.columns
             weighed, weights = rule.members[0].weights[0].fitted_to(view)
-            if multinomial_of_text(packed, self._folds, *terms, weighed, weights, *state):
+            if multinomial_of_text(joined(prepared), self._folds, *terms, weighed, weights, *state):
                 return found
-        return rule.score([text]).probabilities
+        rule.catch_up()
+        rule.score_chunk(*view.store.look_up(prepared), found)
+        return found

@@ -137,9 +137,11 @@ class Bernoulli(ClassicRule):
         super().__init__(view, Weights(scoring.BERNOULLI, MESSAGES))
 
     def _feature_terms(self) -> tuple[Floats, Floats]:
-        self.absent = self.view.log_all_absent()
-        messages = self.view.messages / self.view.smoothing
-        return -np.log1p(messages), -np.log(messages + 2)
+        view, (known, unknown) = self.view, np.empty((2, len(self.view.labels)))
+        self.absent = view.log_all_absent()
+        scoring.log_totals(view.counts.totals, MESSAGES, view.columns, view.smoothing, 1.0, -1, known)
+        scoring.log_totals(view.counts.totals, MESSAGES, view.columns, view.smoothing, 2.0, -1, unknown)
+        return known, unknown
 
 
 def log_denominator(view: View, totals: Ints, field: int, *, copies: int = 1, sign: int = 1) -> Floats:

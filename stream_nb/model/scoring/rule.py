@@ -68,23 +68,29 @@ class Rule:
     def score(self, texts: list[str], *, counts_words: bool = False) -> Scores:
         view = self.view
         prepared = view.store.extractor.prepare(texts)
-        view.catch_up()
-        for member in [self.stack] if self.stack else self.members:
-            member.catch_up()
+        self.catch_up()
         probabilities, done, words, known_words = np.zeros((len(texts), len(view.labels))), 0, 0, 0
         chunks = chunked(prepared, self.stack.evidence.most_messages if self.stack else len(texts) + 1)
         for features, rows in ahead(view.store.look_up, chunks):
-            own = probabilities[done : (done := done + len(features.ends))]
-            if self.stack:
-                self.stack.score(features, rows, own)
-            elif len(self.members) == 1:
-                self._classic(self.members[0], features, rows, own)
-            else:
-                self._combined(features, rows, own)
+            self.score_chunk(features, rows, probabilities[done : (done := done + len(features.ends))])
             if counts_words:
                 found, known = scored_words(view.counts, features, rows)
                 words, known_words = words + found, known_words + known
         return Scores(view.labels, probabilities, words, known_words, view.thresholds)
+
+    def catch_up(self) -> None:
+        self.view.catch_up()
+        for member in [self.stack] if self.stack else self.members:
+            member.catch_up()
+
+    def score_chunk(self, features: Features, rows: Rows, probabilities: Floats) -> None:
+        """After `catch_up`. It takes zeros for the probabilities."""
+        if self.stack:
+            self.stack.score(features, rows, probabilities)
+        elif len(self.members) == 1:
+            self._classic(self.members[0], features, rows, probabilities)
+        else:
+            self._combined(features, rows, probabilities)
 
     def _classic(self, member: ClassicRule, features: Features, rows: Rows, scores: Floats) -> None:
         for weights in member.weights:
