@@ -1,5 +1,6 @@
 """The log's rules, on the streaming logic alone."""
 
+import copy
 import json
 import random
 from collections import Counter
@@ -17,7 +18,7 @@ from stream_nb.streaming.records import Batch
 from stream_nb.streaming.replica import Replica
 from stream_nb.streaming.snapshots import chunk_records, model_search
 from tests.support import reference
-from tests.support.logs import TOPIC, Topics, replay, restore
+from tests.support.logs import TOPIC, Loop, Topics, replay, restore
 from tests.support.reference import labelled, random_messages, replica_counts
 
 OPENING = ENTRY.seal(Opening(ModelSettings(), {}))
@@ -276,3 +277,26 @@ def test_a_replica_never_fits():
     replay(log, replica).score(["some words"])
     assert replica.snapshot()[0].stacking is None
     assert replica.fit_if_due() is not None
+
+
+def test_labels_gathered_ahead_of_a_lost_delta_leave_room_for_the_next_round():
+    loop = Loop()
+    loop.labels.add({"text": "win", "label": "spam"})
+    learner = loop.learner()
+    learner.flush(loop.replica, 0)  # which never reaches the log
+    loop.labels.add({"text": "lunch", "label": "ham"})
+    learner.add(loop.labels.batch(0, 1))
+    assert learner.reconcile(loop.replica) == {0: 0}
+    assert (learner.has_pending, learner.pending_bytes) == (False, 0)
+
+
+def test_large_deltas_are_written_early_and_after_their_rejects(monkeypatch):
+    monkeypatch.setattr("stream_nb.streaming.learner._EARLY_BYTES", 3000)
+    loop, rounds = Loop(), []
+    documents = labelled(*random_messages(random.Random(0), 400))
+    for document in {"text": "no label"}, *documents:
+        loop.labels.add(document)
+    rest = loop.learner(max_bytes=3000).flush(loop.replica, 0, lambda early: rounds.append(copy.copy(early)))
+    assert [len(one.rejects) for one in [*rounds, rest]] == [1] + [0] * len(rounds) != [1]
+    loop.append(*(delta for one in [*rounds, rest] for delta in one.deltas))
+    assert sum(loop.replica.summary().class_counts.values()) == len(documents)

@@ -56,9 +56,8 @@ def read_rows(lines: Iterable[str], shape: Shape, options: FileOptions) -> Itera
             return
         if block.texts:
             yield block
-        size = max(
-            1, min(4 * size, _MOST_ROWS, len(rows) * BATCH_BYTES // (4 * sum(map(len, block.texts)) + 1))
-        )
+        fitting = len(rows) * BATCH_BYTES // (4 * sum(map(len, block.texts)) + 1)
+        size = max(1, min(4 * size, _MOST_ROWS, fitting))
 
 
 def _block(lines: Sequence[int], rows: list[list[str]], shape: Shape, header: list[str] | None) -> Block:

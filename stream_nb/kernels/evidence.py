@@ -18,9 +18,8 @@ from stream_nb.kernels.quads import LANES, lane, lane_product, lane_sum, lesser,
 from stream_nb.kernels.rich import GROUPS
 
 MULTINOMIAL, SHARE, BERNOULLI, COMPLEMENT, LEANING, DECISIVE, RARE, COMMON, TYPICAL, KINDS = range(10)
-DISTINCT, FEATURES, UNKNOWN, MEASURES = range(
-    4
-)  # a group's sizes: known features once each, all, and unknown
+# A group's sizes: known features once each, all, and unknown.
+DISTINCT, FEATURES, UNKNOWN, MEASURES = range(4)
 
 _SMOOTHING = 0.5
 _SHORT = 30  # known features
@@ -30,7 +29,7 @@ _MESSAGES, _PRESENCES, _PER_MESSAGE, _BY_MESSAGES, _BY_FEATURES, CLASS_SIZES = r
 
 _WIDTH = 64  # features in a sheet: few enough that no lane's product overflows
 _LINE = _WIDTH + 8  # so that lines do not compete for the same places in the cache
-# A sheet's lines. The first takes what has no class, and a class's line is its cells' tag.
+# Where a sheet's lines start. After these comes one for each tag, the first for free cells.
 _REPEATS, _POOLED_RATE, _PER_RATE, _PER_SMOOTHED, _TRUST, _RARITY, _COMMONNESS = range(0, 7 * _LINE, _LINE)
 _TAG_LINES = 7 * _LINE
 
@@ -49,7 +48,8 @@ def _distinct(
 ) -> int:
     """List the known rows once each, by the group that they first stand in, and count them in `met`.
 
-    `bounds` gets where each group's rows end. Returns how many of them have counts.
+    `bounds` gets where each group's rows end. Returns how many of them have counts. `flags` gets a bit for
+    the group of each such first, and above those a bit for the group of each unknown feature.
     """
     cells, tags, blocks, first, filled = layout[0], layout[1], layout[2], uint64(begin), 0
     assume(cells.shape[1] == 2)
@@ -57,10 +57,8 @@ def _distinct(
     for at in range(uint64(end - begin)):
         row = rows[first + at]
         repeats = met[row]
-        met[row], flags[at] = (
-            repeats + 1,
-            ((repeats == 0) & (row != 0) | (row == 0) << GROUPS) << groups[first + at],
-        )
+        met[row] = repeats + 1
+        flags[at] = ((repeats == 0) & (row != 0) | (row == 0) << GROUPS) << groups[first + at]
         prefetch(blocks, 2 * int64(row))
     met[0] = 0
     for group in range(len(bounds) - 1):
@@ -87,10 +85,8 @@ def _lay_sheet(
         row = firsts[uint64(begin) + at]
         first, last = uint64(blocks[row, START]), uint64(blocks[row, START] + blocks[row, MASK])
         first_count, last_count, repeats = cells[first, MESSAGES], cells[last, MESSAGES], met[row]
-        first_line, last_line = (
-            uint64(_TAG_LINES + tags[first] * _LINE),
-            uint64(_TAG_LINES + tags[last] * _LINE),
-        )
+        first_line = uint64(_TAG_LINES + tags[first] * _LINE)
+        last_line = uint64(_TAG_LINES + tags[last] * _LINE)
         flags[at], met[row], sheet[at + uint64(_REPEATS)] = last > first + uint64(1), 0, repeats
         sheet[at + first_line], sheet[at + last_line] = first_count, last_count
     count = uint64(list_flagged(flags, width, 1, wide, 0))
@@ -124,10 +120,8 @@ def _to_its_own_kind(
     for column in range(uint64(len(class_sizes))):
         class_sizes[column, commonest] = 1
     for nth in range(uint64(distinct)):
-        row = rows[nth]
-        for cell in range(
-            uint64(blocks[row, START]), uint64(blocks[row, START]) + blocks[row, MASK] + uint64(1)
-        ):
+        start = uint64(blocks[rows[nth], START])
+        for cell in range(start, start + uint64(blocks[rows[nth], MASK] + 1)):
             column = uint64(max(int64(tags[cell]) - 1, 0))
             count = (cells[cell, MESSAGES] - own_weight * (tags[cell] == own + 1)) * per_unit
             class_sizes[column, commonest] = max(class_sizes[column, commonest], count)
@@ -135,9 +129,8 @@ def _to_its_own_kind(
         if reach >= _MOST:
             return
     for column in range(uint64(len(class_sizes))):
-        share = min(class_sizes[column, commonest] / class_sizes[column, _MESSAGES], 1.0) ** (
-            1 - reach / _MOST
-        )
+        share = min(class_sizes[column, commonest] / class_sizes[column, _MESSAGES], 1.0)
+        share **= 1 - reach / _MOST
         class_sizes[column, _MESSAGES] *= share
         class_sizes[column, _PRESENCES] *= share
 
@@ -189,16 +182,11 @@ def _sum_sheet(
             count = (quad_at(sheet, place) - own_weight * (column == own)) * per_unit
             count = count * (count > _NOTHING)
             put_quad(sheet, place, count)
-            pooled, pooled_rate = (
-                pooled + count,
-                pooled_rate + count * class_sizes[uint64(column), _BY_FEATURES],
-            )
+            pooled = pooled + count
+            pooled_rate = pooled_rate + count * class_sizes[uint64(column), _BY_FEATURES]
         repeats, is_known = quad_at(sheet, at + _REPEATS), pooled > zero
-        distinct, features, known = (
-            distinct + lesser(pooled, one),
-            features + repeats,
-            known + repeats * is_known,
-        )
+        distinct = distinct + lesser(pooled, one)
+        features, known = features + repeats, known + repeats * is_known
         all_smoothed = all_smoothed * (pooled_rate + one)
         put_quad(sheet, at + _REPEATS, zero)
         put_quad(sheet, at + _POOLED_RATE, pooled_rate)
@@ -254,7 +242,7 @@ def sum_evidence(
     sums: Floats,
     sizes: Floats,
 ) -> None:
-    """Add to `sums` by message, column, group and kind; and to `sizes` by message, group and measure.
+    """Fill zeros: `sums` by message, column, group and kind, and `sizes` by message, group and measure.
 
     `left_out` is empty, or has for each message the column and weight that it was learned with: the counts
     are then read without it. `met` has a number for each row, and stays all zero. Unless it

@@ -19,11 +19,8 @@ class Singles:
     def __init__(self, rule: Rule) -> None:
         self._rule, settings = rule, rule.view.settings
         is_rich = settings.features == "rich"
-        self._is_usual = (settings.ngram_range, settings.stop_words, rule.view.counts.before_change) == (
-            (1, 1),
-            None,
-            None,
-        )
+        has_runs = settings.ngram_range != (1, 1) or settings.stop_words
+        self._is_usual = not has_runs and rule.view.counts.before_change is None
         self._is_stack = self._is_usual and is_rich and settings.scoring == "stack"
         textbook = settings.features, settings.scoring, settings.priors, settings.unseen
         self._is_multinomial = self._is_usual and textbook == ("words", "multinomial", "learned", "ignored")
@@ -65,15 +62,8 @@ class Singles:
         state = view.counts.vocabulary.table, view.counts.layout, found
         if (stack := rule.stack) and self._is_stack:
             stack.catch_up()
-            stack_of_text(
-                joined(prepared),
-                self._sorts,
-                view.store.unit,
-                stack.evidence.met(),
-                *stack.terms,
-                view.columns,
-                *state,
-            )
+            unit, met = view.store.unit, stack.evidence.met()
+            stack_of_text(joined(prepared), self._sorts, unit, met, *stack.terms, view.columns, *state)
             return found
         if self._is_multinomial:
             terms = view.smoothing, view.smoothed_since, view.features, view.columns

@@ -56,7 +56,7 @@ class Learner:
 
     def add(self, batch: Batch) -> None:
         self._pending.setdefault(batch.partition, []).append(batch)
-        self.pending_bytes += sum(map(len, filter(None, batch.values)))
+        self.pending_bytes += _size_of(batch)
 
     def flush(self, replica: Replica, time_ms: int, write: Callable[[Round], None] | None = None) -> Round:
         """What depends on an earlier delta of this round stays pending, for the next.
@@ -82,7 +82,7 @@ class Learner:
             partition: cursor for partition, cursor in cursors.items() if cursor != self.starts[partition]
         }
         for partition in seeks:
-            self._pending.pop(partition, None)
+            self.pending_bytes -= sum(map(_size_of, self._pending.pop(partition, [])))
             self._runs.pop(partition, None)
         self.starts = cursors
         return seeks
@@ -134,3 +134,7 @@ class Learner:
         """Their text may yet come. If the text path is wrong it never will, and someone must hear of it."""
         error = self._reader.layout.missing_text(", and none is known for its id. It counts if one comes")
         return [Reject.of(error, self.topic, run.batch, at) for at in textless.tolist()]
+
+
+def _size_of(batch: Batch) -> int:
+    return sum(map(len, filter(None, batch.values)))
