@@ -12,6 +12,7 @@ from stream_nb import TextClassifier
 from stream_nb.errors import FormatError, InputError
 from stream_nb.kernels import evidence as kinds
 from stream_nb.model.file import MODEL_FILE
+from stream_nb.model.sample import Member, Sample
 from stream_nb.model.stack import fitting, regression
 from stream_nb.model.stack.evidence import Evidence
 from tests.support.commands import report, run, write_lines
@@ -280,3 +281,12 @@ def test_evaluate_finds_the_threshold_for_a_budget(tmp_path):
     assert (
         lines.count('"unsure"') == report("evaluate", *source, "--thresholds", f"spam={least}")["unsure"] > 0
     )
+
+
+def test_reading_a_sample_does_not_change_what_it_takes_from_others():
+    read, unread = Sample(20), Sample(20)
+    for members in [Member("a", b"%d" % at, 1, at) for at in range(21)], [Member("a", b"20", 1, -1)]:
+        for sample in read, unread:
+            sample.add(members)
+        read.members()
+    assert read.members() == unread.members()

@@ -41,8 +41,9 @@ class Sample:
             rank = math.log2(-math.log1p(-(_draw(zlib.crc32(text)) + 0.5) / 2**32)) - half_lives
             if rank <= self.bound and len(text) <= MAX_TEXT_BYTES:
                 members.append(Member(label, text, weight, rank))
-        if members:
-            self.add(members)
+        self._take(members)
+        if len(self._members) > 1.1 * self.size:  # some slack, since a trim walks them all
+            self._trim()
 
     def candidates(self, texts: Sequence[bytes], half_lives: float) -> list[int]:
         """Which of many are worth an offer. Most are not."""
@@ -51,14 +52,9 @@ class Sample:
         return np.flatnonzero(draws < reach).tolist()
 
     def add(self, members: Iterable[Member]) -> None:
-        for member in members:
-            if known := self._members.get(key := (member.label, member.text)):
-                weight, rank = known.weight + member.weight, min(known.rank, member.rank)
-                self._members[key] = Member(known.label, known.text, weight, rank)
-            elif member.rank <= self.bound and self.size:
-                self._members[key] = member
-        if len(self._members) > 1.1 * self.size:  # some slack, since a trim walks them all
-            self._trim()
+        """With no slack, or replicas would differ by when they had last been read."""
+        self._take(members)
+        self._trim()
 
     def remove(self, members: Iterable[Member]) -> None:
         self._trim()
@@ -84,6 +80,14 @@ class Sample:
             tied = slice(ranks.searchsorted(rank), ranks.searchsorted(rank, "right"))
             members[tied] = sorted(members[tied], key=_ORDER)
         return members
+
+    def _take(self, members: Iterable[Member]) -> None:
+        for member in members:
+            if known := self._members.get(key := (member.label, member.text)):
+                weight, rank = known.weight + member.weight, min(known.rank, member.rank)
+                self._members[key] = Member(known.label, known.text, weight, rank)
+            elif member.rank <= self.bound and self.size:
+                self._members[key] = member
 
     def _trim(self) -> None:
         if (excess := len(self._members) - self.size) > 0:

@@ -14,12 +14,9 @@ def compile_kernels() -> None:
     model = TextClassifier("vote", ngram_range=(1, 2), min_df=2).partial_fit(["warm up"], ["a"])
     model.predict(["warm up"])
     model.merge(model)
-    TextClassifier(feature_cap=10).partial_fit(["warm it", "all up"] * 5, ["a", "b"] * 5).scores(
-        ["warm up"], counts_words=True
-    )
-    WordCounts.of(
-        [Seen(" ".join(map(str, range(start, start + 1000)))) for start in range(0, 9000, 1000)]
-    )  # grows
+    model = TextClassifier(feature_cap=10).partial_fit(["warm it", "all up"] * 5, ["a", "b"] * 5)
+    model.scores(["warm up"], counts_words=True)
+    WordCounts.of([Seen(f"a{at} b{at} c{at}") for at in range(3000)])  # enough for a vocabulary to grow
     ledger, (keys, numbers) = Entries(1), numbered_keys(hashes(["id"]))
     entries, _ = ledger.of(keys)
     settle(np.zeros(1, RECORD), numbers, entries, np.zeros(1, np.bool_), numbers - 1, numbers[:0])

@@ -59,8 +59,10 @@ class Layout:
             "id": (id_path, name),
             "label": (label_path, Label),
             "source": (source_path, name),
+            "reporter": (reporter_path, name),
+            "ref": ("ref", None),
+            "retract": ("retract", None),
         }
-        feedback |= {"reporter": (reporter_path, name), "ref": ("ref", None), "retract": ("retract", None)}
         self._usual_feedback = usual_decoder(text_paths, feedback)
         line = {"id": (id_path, Any), "label": (label_path, Label | None), "retract": ("retract", None)}
         self._usual_line = usual_decoder(text_paths, line)

@@ -88,6 +88,5 @@ def _plain(text: str, most: int = MAX_TEXT_BYTES) -> bytes:
 def _sections(text: str) -> bytes:
     sections, body = mail.read_mail(text)
     head = b"".join([_SECTION_MARKS[name] + _plain(value, _MOST_SECTION_BYTES) for name, value in sections])
-    return (head[:_MOST_BYTES_BEFORE_THE_BODY] + bytes([rich.SECTION, rich.BODY]) + _plain(body))[
-        :MAX_TEXT_BYTES
-    ]
+    whole = head[:_MOST_BYTES_BEFORE_THE_BODY] + bytes([rich.SECTION, rich.BODY]) + _plain(body)
+    return whole[:MAX_TEXT_BYTES]
