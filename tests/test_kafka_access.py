@@ -43,7 +43,7 @@ def unsigned_token(seconds):
 
 @pytest.fixture
 def token_server():
-    """Its tokens last four seconds."""
+    """Its tokens last ten seconds. Much shorter ones can keep a busy client from ever settling."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -52,7 +52,9 @@ def token_server():
             self.send_response(200 if is_known else 401)
             self.end_headers()
             self.wfile.write(
-                json.dumps({"access_token": unsigned_token(4), "expires_in": 4} if is_known else {}).encode()
+                json.dumps(
+                    {"access_token": unsigned_token(10), "expires_in": 10} if is_known else {}
+                ).encode()
             )
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -123,7 +125,7 @@ def test_oauth_tokens_are_renewed(cluster, secured, token_server):
     settings = replace(
         cluster.settings, kafka=secured.address("SASL"), ssl_ca=str(secured.folder / "ca.pem"), **client
     )
-    round_trips(settings, times=2, pause=5)
+    round_trips(settings, times=2, pause=11)
     assert token_server.forms[:2] == [b"grant_type=client_credentials&scope=k"] * 2
     with pytest.raises(StreamNBError, match="gave no token: HTTP Error 401"):
         open_log(replace(settings, sasl_password="wrong"))
