@@ -1,7 +1,7 @@
 """Every claim about the default model: its mistakes, its robustness and its bounds."""
 
 import accuracy
-import endurance
+import bounds
 from common import parser, run_parts
 
 PARTS = {
@@ -11,9 +11,9 @@ PARTS = {
     "feedback": accuracy.feedback,
     "floods": accuracy.floods,
     "swaps": accuracy.swaps,
-    "endless": endurance.endless_words,
-    "afterwards": endurance.after_the_flood,
-    "cap": endurance.small_cap,
+    "endless": bounds.endless_words,
+    "afterwards": bounds.after_the_flood,
+    "cap": bounds.small_cap,
 }
 
 
